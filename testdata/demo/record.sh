@@ -31,10 +31,10 @@ exec_us() {
 
 afl afl-clang-fast -O1 -o parser "$here/parser.c"
 mkdir -p in demo/{campaigns,traces,times}
-printf 'PKC\021SET a=[1,"b"];GET' >in/commands
-printf 'PKF\010p\002p\003+p\004/' >in/filter
-printf 'PKL\014\003www\000\001\004\012\000\000\001\000' >in/lookup
-printf 'PKT\012\000R\007\001\001\000\002\002\007\011' >in/routes
+filter='F\010p\002p\003+p\004/'
+printf '%b' 'PKC\021SET a=[1,"b"];GET' "$filter" >in/commands
+printf '%b' 'PKL\014\003www\000\001\004\012\000\000\001\000' "$filter" >in/lookup
+printf '%b' 'PKT\012\000R\007\001\001\000\002\002\007\011' "$filter" >in/routes
 
 for n in 1 2 3 4 5; do
   out=demo/campaigns/run$n
