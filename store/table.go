@@ -1,0 +1,200 @@
+package store
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"math/bits"
+	"slices"
+
+	"github.com/mcmdb/mcmdb/index"
+)
+
+// Inputs and traces are kept in blocks, in order of arrival, because neighbours
+// in a queue are nearly equal and compress well together.
+const (
+	blockSlots = 256
+	idSize     = len(index.ID{})
+	tagSize    = 4
+)
+
+func makeRef(block uint32, slot int) index.Ref { return index.Ref(block*blockSlots + uint32(slot)) }
+func blockOf(ref index.Ref) uint32             { return uint32(ref) / blockSlots }
+func slotOf(ref index.Ref) int                 { return int(ref % blockSlots) }
+func tagOf(id []byte) uint32                   { return binary.LittleEndian.Uint32(id) }
+
+// A shelf is a series of blocks: the inputs, or one build's traces.
+type shelf struct{ owner, blocks uint32 }
+
+func (c *catalog) inputs() shelf { return shelf{0, c.inputBlocks} }
+func (b *build) traces() shelf   { return shelf{b.number, b.blocks} }
+
+// A table finds the refs of a shelf by ID. It is a chained hash table in
+// memory, filled from each block's tags, the first bytes of its IDs. A tree of
+// IDs in the file would cost every commit a page for every input it adds.
+type table struct {
+	blocks uint32 // how many are listed
+	heads  []uint32
+	slots  []tableSlot
+}
+
+type tableSlot struct {
+	tag  uint32
+	ref  index.Ref
+	next uint32 // a position in slots plus one, as in heads
+}
+
+// tables holds the tables of one file between transactions. Blocks keep their
+// IDs for as long as the file's epoch lasts, so a table only ever grows.
+type tables struct {
+	epoch   uint64
+	byOwner map[uint32]*table
+}
+
+// maxTables keeps a pass over many builds from holding a table for each.
+const maxTables = 4
+
+func (t *tables) use(epoch uint64) {
+	if t.epoch != epoch || t.byOwner == nil {
+		*t = tables{epoch, make(map[uint32]*table)}
+	}
+}
+
+// table returns the shelf's table, brought up to date.
+func (s *Snapshot) table(sh shelf) (*table, error) {
+	t := s.tables.byOwner[sh.owner]
+	if t == nil || t.blocks > sh.blocks {
+		if len(s.tables.byOwner) >= maxTables {
+			clear(s.tables.byOwner)
+		}
+		t = new(table)
+		s.tables.byOwner[sh.owner] = t
+	}
+	var unlisted [][]byte
+	count := 0
+	for n := t.blocks; n < sh.blocks; n++ {
+		tags, err := s.readList(key{kindTags, sh.owner, n}, tagSize)
+		if err != nil {
+			return nil, err
+		}
+		unlisted, count = append(unlisted, tags), count+len(tags)/tagSize
+	}
+	linked := len(t.slots)
+	t.slots = slices.Grow(t.slots, count)
+	for _, tags := range unlisted {
+		for slot := range len(tags) / tagSize {
+			t.slots = append(t.slots, tableSlot{tag: tagOf(tags[slot*tagSize:]), ref: makeRef(t.blocks, slot)})
+		}
+		t.blocks++
+	}
+	t.link(linked)
+	return t, nil
+}
+
+// link chains the slots from a position on.
+func (t *table) link(from int) {
+	// Chains may be several slots long: few heads stay in the CPU's cache, and
+	// most tables are built for far fewer look-ups than they have slots.
+	if want := 1 << bits.Len(uint(len(t.slots)/8)); want > len(t.heads) {
+		t.heads, from = make([]uint32, want), 0
+	}
+	for i := from; i < len(t.slots); i++ {
+		head := t.head(t.slots[i].tag)
+		t.slots[i].next, *head = *head, uint32(i+1)
+	}
+}
+
+func (t *table) head(tag uint32) *uint32 { return &t.heads[tag&uint32(len(t.heads)-1)] }
+
+// readList reads a block's part that holds an item of fixed size for each slot.
+func (s *Snapshot) readList(k key, itemSize int) ([]byte, error) {
+	list, err := s.read(k)
+	if err == nil && (len(list)%itemSize != 0 || len(list) > blockSlots*itemSize) {
+		return nil, corrupt(k.String() + " is malformed")
+	}
+	return list, err
+}
+
+// A hit says where the ID at some position of a list is stored.
+type hit struct {
+	position int
+	ref      index.Ref
+}
+
+// find looks ids up on a shelf. It returns the hits in order of storage.
+func (s *Snapshot) find(sh shelf, ids []index.ID) ([]hit, error) {
+	t, err := s.table(sh)
+	if err != nil {
+		return nil, err
+	}
+	var likely []hit
+	for i := range ids {
+		tag := tagOf(ids[i][:])
+		for at := *t.head(tag); at != 0; at = t.slots[at-1].next {
+			if slot := t.slots[at-1]; slot.tag == tag {
+				likely = append(likely, hit{i, slot.ref})
+			}
+		}
+	}
+	slices.SortFunc(likely, func(a, b hit) int { return cmp.Or(cmp.Compare(a.ref, b.ref), a.position-b.position) })
+
+	hits := likely[:0]
+	for block, group := range byBlock(likely) {
+		stored, err := s.readList(key{kindIDs, sh.owner, block}, idSize)
+		if err != nil {
+			return nil, err
+		}
+		for _, h := range group {
+			at := slotOf(h.ref) * idSize
+			if at >= len(stored) {
+				return nil, corrupt(key{kindIDs, sh.owner, block}.String() + " is too short")
+			}
+			if index.ID(stored[at:]) == ids[h.position] {
+				hits = append(hits, h)
+			}
+		}
+	}
+	return hits, nil
+}
+
+// byBlock yields each block's run of hits, which are in order of storage.
+func byBlock(hits []hit) func(yield func(uint32, []hit) bool) {
+	return func(yield func(uint32, []hit) bool) {
+		for len(hits) > 0 {
+			block, n := blockOf(hits[0].ref), 1
+			for n < len(hits) && blockOf(hits[n].ref) == block {
+				n++
+			}
+			if !yield(block, hits[:n]) {
+				return
+			}
+			hits = hits[n:]
+		}
+	}
+}
+
+// putIDs writes the parts of a block that [Snapshot.find] reads.
+func (tx *Tx) putIDs(owner, block uint32, ids []index.ID) error {
+	if block >= maxBlocks {
+		return errors.New("the archive has too many blocks; compact it")
+	}
+	var tags, whole encoder
+	for _, id := range ids {
+		tags.raw(id[:tagSize])
+		whole.raw(id[:])
+	}
+	return errors.Join(tx.put(key{kindTags, owner, block}, tags), tx.put(key{kindIDs, owner, block}, whole))
+}
+
+// blockLength returns how many of n items go in the next block: at least one,
+// and no more than fit in limit bytes.
+func blockLength(n, limit int, size func(i int) int) int {
+	count, total := 1, size(0)
+	for count < min(n, blockSlots) {
+		if total += size(count); total > limit {
+			break
+		}
+		count++
+	}
+	return count
+}
