@@ -22,37 +22,29 @@ type Problem struct {
 	Hard [][]int32
 }
 
-// Options tunes [Solve]. The zero value searches to the end.
-type Options struct {
-	// Below, if positive, restricts the search to models that cost less,
-	// because the caller already holds an answer of that cost.
-	Below int64
-	// Steps, if positive, limits the search by work done, so that where it
-	// stops is reproducible. A step is a call of the SAT solver that makes at
-	// most 20,000 propagations.
-	Steps int
-}
-
 // A Result is the state of the search when it ended.
 type Result struct {
 	// Model holds the value of variable v at v-1. It is nil if none was found.
 	Model []bool
-	// Cost is that of Model. Without one it is [Options.Below], or else
-	// [math.MaxInt64].
+	// Cost is that of Model. Without one it is the cost to stay below.
 	Cost int64
 	// Bound is a cost that no model is below. It equals Cost if the search
 	// finished.
 	Bound int64
-	// Steps counts the steps taken, if they were limited.
+	// Steps counts the steps taken.
 	Steps int
 }
 
-// Solve searches until it has a proof, ctx ends or the steps run out.
-func Solve(ctx context.Context, p Problem, o Options) Result {
-	s := search{costs: p.Costs, oracle: newOracle(len(p.Costs), o.Steps), softOf: make(map[z.Lit]*soft)}
-	s.Cost = math.MaxInt64
-	if o.Below > 0 {
-		s.Cost = o.Below
+// Solve searches for the cheapest model that costs less than below, until it has
+// a proof, ctx ends or it has taken maxSteps. A step is a call of the SAT solver
+// that makes at most 20,000 propagations, so where the search stops does not
+// depend on the clock, and a problem must have far fewer variables than that.
+func Solve(ctx context.Context, p Problem, below int64, maxSteps int) Result {
+	s := search{
+		Result: Result{Cost: below},
+		costs:  p.Costs,
+		oracle: newOracle(len(p.Costs), maxSteps),
+		softOf: make(map[z.Lit]*soft),
 	}
 	var clause []z.Lit
 	for _, hard := range p.Hard {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/irifrance/gini"
@@ -17,25 +18,28 @@ const (
 	satisfiable   = 1
 )
 
-// An oracle is a SAT solver that can be interrupted, or limited by work done.
+// An oracle is a SAT solver that works in steps of a fixed size.
 type oracle struct {
 	solver          *gini.Gini
 	variables       int
 	steps, maxSteps int
 }
 
-func newOracle(variables, maxSteps int) *oracle {
-	o := &oracle{solver: gini.New(), variables: variables, maxSteps: maxSteps}
-	if maxSteps > 0 {
-		// gini has no limit on work. But it reads the clock only once every
-		// 20,000 propagations, and keeps an expired deadline for ever, so from
-		// here on each Solve gives up after exactly that many.
-		o.solver.Try(time.Nanosecond)
-		for start := time.Now(); time.Since(start) <= time.Nanosecond; {
-			runtime.Gosched()
-		}
+// expired returns an empty solver whose deadline has passed. gini has no limit
+// on work, but it reads the clock only once every 20,000 propagations, and keeps
+// a deadline for ever. So each Solve of a copy gives up after exactly that many,
+// on any machine, and keeps what it has learnt for the next.
+var expired = sync.OnceValue(func() *gini.Gini {
+	solver := gini.New()
+	solver.Try(time.Nanosecond)
+	for start := time.Now(); time.Since(start) <= time.Nanosecond; {
+		runtime.Gosched()
 	}
-	return o
+	return solver
+})
+
+func newOracle(variables, maxSteps int) *oracle {
+	return &oracle{solver: expired().Copy(), variables: variables, maxSteps: maxSteps}
 }
 
 func (o *oracle) newLiteral() z.Lit {
@@ -56,14 +60,7 @@ func (o *oracle) value(v z.Var) bool {
 }
 
 func (o *oracle) solve(ctx context.Context, assumptions []z.Lit) int {
-	for ctx.Err() == nil {
-		if o.maxSteps == 0 {
-			o.solver.Assume(assumptions...)
-			return o.await(ctx)
-		}
-		if o.steps == o.maxSteps {
-			break
-		}
+	for o.steps < o.maxSteps && ctx.Err() == nil {
 		o.steps++
 		o.solver.Assume(assumptions...)
 		if answer := o.solver.Solve(); answer != unknown {
@@ -71,24 +68,6 @@ func (o *oracle) solve(ctx context.Context, assumptions []z.Lit) int {
 		}
 	}
 	return unknown
-}
-
-// await runs the solver until it answers or ctx ends. It has to poll, because
-// gini's Wait holds the lock that its Stop needs.
-func (o *oracle) await(ctx context.Context) int {
-	call, start := o.solver.GoSolve(), time.Now()
-	for ctx.Err() == nil {
-		if answer, done := call.Test(); done {
-			return answer
-		}
-		// Most calls take far less time than the shortest sleep.
-		if time.Since(start) < time.Millisecond {
-			runtime.Gosched()
-		} else {
-			time.Sleep(time.Millisecond)
-		}
-	}
-	return call.Stop()
 }
 
 // core returns assumptions of the last, unsatisfiable call that cannot all

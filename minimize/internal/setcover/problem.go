@@ -11,10 +11,11 @@ type problem struct {
 	sets    []Set
 	holders [][]int32 // for each element, positions in sets, ascending
 	size    int       // the sum of the sets' lengths
+	prices  []float64 // for each element, once a relaxation has set them
 }
 
 // newProblem drops the empty sets and renumbers the elements, both in place.
-func newProblem(sets []Set) *problem {
+func newProblem(sets []Set, prices []float64) *problem {
 	p := &problem{sets: slices.DeleteFunc(sets, func(s Set) bool { return len(s.Elements) == 0 })}
 	var limit int32
 	for _, s := range p.sets {
@@ -32,6 +33,9 @@ func newProblem(sets []Set) *problem {
 		if n > 0 {
 			numbers[e] = int32(len(p.holders))
 			p.holders, space = append(p.holders, space[:0:n]), space[n:]
+			if prices != nil {
+				p.prices = append(p.prices, prices[e])
+			}
 		}
 	}
 	for i, s := range p.sets {
@@ -71,8 +75,12 @@ func (p *problem) split() []*problem {
 
 		// Numbering from zero keeps the cost of a part in step with its size.
 		slices.Sort(elements)
+		var prices []float64
 		for n, e := range elements {
 			numbers[e] = int32(n)
+			if p.prices != nil {
+				prices = append(prices, p.prices[e])
+			}
 		}
 		slices.Sort(members)
 		sets := make([]Set, len(members))
@@ -82,19 +90,22 @@ func (p *problem) split() []*problem {
 				sets[n].Elements[j] = numbers[e]
 			}
 		}
-		parts = append(parts, newProblem(sets))
+		parts = append(parts, newProblem(sets, prices))
 	}
 	return parts
 }
 
-func (p *problem) coveredBy(sets []Set) bool {
-	covered := make([]bool, len(p.holders))
-	for _, s := range sets {
-		for _, e := range s.Elements {
-			covered[e] = true
+// only returns a copy of p with the sets at some positions.
+func (p *problem) only(keep func(i int) bool) *problem {
+	sets, space := make([]Set, 0, len(p.sets)), make([]int32, 0, p.size)
+	for i, set := range p.sets {
+		if keep(i) {
+			space = append(space, set.Elements...)
+			set.Elements = space[len(space)-len(set.Elements):]
+			sets = append(sets, set)
 		}
 	}
-	return !slices.Contains(covered, false)
+	return newProblem(sets, p.prices)
 }
 
 // prune makes a cover of the sets at the chosen positions, leaving out those

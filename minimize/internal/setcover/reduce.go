@@ -7,9 +7,8 @@ import (
 
 // reduce applies three rules, each of which keeps a cheapest cover, until none
 // applies. It returns the sets that it had to take and the problem that is left.
-func (s *solver) reduce(ctx context.Context, sets []Set) (Cover, *problem) {
+func (s *solver) reduce(ctx context.Context, p *problem) (Cover, *problem) {
 	var forced Cover
-	p := newProblem(sets)
 	for size := 0; p.size != size; {
 		size = p.size
 		p = p.takeSoleHolders(&forced)
@@ -65,7 +64,7 @@ func (s *solver) dropDominatedSets(ctx context.Context, p *problem) *problem {
 	if !slices.Contains(sketches, 0) {
 		return p
 	}
-	return newProblem(p.sets)
+	return newProblem(p.sets, p.prices)
 }
 
 // dropImpliedElements drops every element that covering another is sure to cover.
@@ -85,6 +84,9 @@ func (s *solver) dropImpliedElements(ctx context.Context, p *problem) *problem {
 			if sketches[e].within(sketches[other]) && int(other) != e && !implied[other] {
 				work += len(holders)
 				implied[other] = subset(holders, p.holders[other])
+				if implied[other] && p.prices != nil {
+					p.prices[e] += p.prices[other] // which keeps the bound that they give
+				}
 			}
 		}
 		if !s.spend(ctx, work) {
@@ -102,7 +104,7 @@ func (p *problem) without(dropped []bool) *problem {
 	for i := range p.sets {
 		p.sets[i].Elements = slices.DeleteFunc(p.sets[i].Elements, func(e int32) bool { return dropped[e] })
 	}
-	return newProblem(p.sets)
+	return newProblem(p.sets, p.prices)
 }
 
 // A sketch of a list has a bit for each member, modulo 64. It refutes most

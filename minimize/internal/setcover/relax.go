@@ -14,68 +14,105 @@ import (
 // prices, no cover costs less than their sum plus all the negative margins, and
 // a cover with a set of positive margin costs at least that much more.
 type relaxation struct {
-	Cover
-	floor   float64   // the best such sum
-	margins []float64 // at the prices that gave it
+	Cover             // the best found on the way
+	floor   float64   // the highest such sum
+	margins []float64 // of each set, at the prices that gave it
+	shares  []float64 // how often each set's margin has lately been negative
 	unit    int64     // divides every cost
 }
 
-// The schedule of the subgradient search for good prices.
+// The schedule of the search for good prices, tuned on real histories.
 const (
-	maxRounds   = 2000
-	patience    = 20 // rounds without progress before the pace is halved
-	minPace     = 1.0 / 1024
-	greedyEvery = 10 // rounds between attempts at a better cover
+	coldRounds  = 1000
+	warmRounds  = 200  // for a problem that inherits its prices
+	greedyEvery = 50   // rounds between attempts at a better cover
+	recency     = 0.05 // the weight of a round in the running averages
+
+	firstPace, minPace, maxPace = 0.1, 0.001, 2
+	speedUp, slowDown           = 1.1, 0.66
+	patience                    = 6 // rounds without progress before slowing down
 )
 
-func (s *solver) relax(ctx context.Context, p *problem) relaxation {
-	r := relaxation{floor: -1}
-	prices := make([]float64, len(p.holders))
-	r.Cover = p.greedy(prices)
-	for _, set := range p.sets {
-		r.unit = gcd(r.unit, set.Cost)
+// relax seeks the prices that give the highest floor, and leaves them in p. It
+// is the volume algorithm: a subgradient search from the best prices so far,
+// along a running average of the slopes.
+func (s *solver) relax(ctx context.Context, p *problem, below int64) relaxation {
+	rounds := warmRounds
+	if p.prices == nil {
+		rounds, p.prices = coldRounds, p.firstPrices()
 	}
-	for e, holders := range p.holders {
-		prices[e] = math.Inf(1)
-		for _, i := range holders {
-			prices[e] = min(prices[e], float64(p.sets[i].Cost)/float64(len(p.sets[i].Elements)))
-		}
-	}
+	sets, elements := len(p.sets), len(p.holders)
+	r := relaxation{Cover: p.greedy(), margins: make([]float64, sets), shares: make([]float64, sets), unit: p.unit()}
+	heading := make([]float64, elements)
+	r.floor = p.evaluate(p.prices, r.margins, heading)
+	r.Bound = r.roundUp(r.floor)
 
-	margins, slopes := make([]float64, len(p.sets)), make([]float64, len(prices))
-	pace, stalled := 1.0, 0
-	for round := 0; round < maxRounds && pace >= minPace && r.Bound < r.Cost; round++ {
-		floor, steepness := p.evaluate(prices, margins, slopes)
-		if stalled++; floor > r.floor {
-			r.floor, r.margins, stalled = floor, append(r.margins[:0], margins...), 0
-			r.Bound = r.roundUp(floor)
-		} else if stalled%patience == 0 {
-			pace /= 2
-		}
-		if !s.spend(ctx, 2*p.size) {
+	prices, margins, slopes := make([]float64, elements), make([]float64, sets), make([]float64, elements)
+	pace, stalled := firstPace, 0
+	for round := 1; round <= rounds && pace >= minPace; round++ {
+		goal := min(r.Cost, below)
+		if r.Bound >= goal || !s.spend(ctx, 2*p.size) {
 			break
 		}
-		if round%greedyEvery == 0 || steepness == 0 {
-			if c := p.greedy(prices); c.Cost < r.Cost {
-				r.IDs, r.Cost = c.IDs, c.Cost
+		p.step(prices, heading, pace*(float64(goal+r.unit)-r.floor))
+		floor := p.evaluate(prices, margins, slopes)
+
+		// Converting a product forbids a fused multiply-add, so that every
+		// processor takes the same path.
+		weight := max(recency, 1/float64(round+1))
+		for e, slope := range slopes {
+			heading[e] += float64(weight * (slope - heading[e]))
+		}
+		for i, margin := range margins {
+			if r.shares[i] -= float64(weight * r.shares[i]); margin < 0 {
+				r.shares[i] += weight
 			}
 		}
-		if steepness == 0 {
-			break
+
+		if stalled++; floor > r.floor {
+			r.floor, r.Bound, stalled, pace = floor, r.roundUp(floor), 0, min(maxPace, pace*speedUp)
+			prices, p.prices, margins, r.margins = p.prices, prices, r.margins, margins
+		} else if stalled%patience == 0 {
+			pace *= slowDown
 		}
-		step := pace * (float64(r.Cost) - floor) / steepness
-		for e, slope := range slopes {
-			// The conversion forbids a fused multiply-add, so that every
-			// processor takes the same path.
-			prices[e] = max(0, prices[e]+float64(step*slope))
+		if round%greedyEvery == 0 {
+			if c := p.greedy(); c.Cost < r.Cost {
+				r.IDs, r.Cost = c.IDs, c.Cost
+			}
 		}
 	}
 	return r
 }
 
+// step sets prices to those of p, moved as far along heading as would raise the
+// floor by rise if the slope held.
+func (p *problem) step(prices, heading []float64, rise float64) {
+	steepness := 0.01 // never zero
+	for e, slope := range heading {
+		if slope > 0 || p.prices[e] > 0 {
+			steepness += float64(slope * slope)
+		}
+	}
+	length := rise / steepness
+	for e, slope := range heading {
+		prices[e] = max(0, p.prices[e]+float64(length*slope))
+	}
+}
+
+// firstPrices returns prices that leave no margin negative.
+func (p *problem) firstPrices() []float64 {
+	prices := slices.Repeat([]float64{math.Inf(1)}, len(p.holders))
+	for _, set := range p.sets {
+		for _, e := range set.Elements {
+			prices[e] = min(prices[e], float64(set.Cost)/float64(len(set.Elements)))
+		}
+	}
+	return prices
+}
+
 // evaluate fills in the sets' margins and the floor's slope along each price.
-// It returns the floor and the sum of the squared slopes.
-func (p *problem) evaluate(prices, margins, slopes []float64) (floor, steepness float64) {
+// It returns the floor.
+func (p *problem) evaluate(prices, margins, slopes []float64) (floor float64) {
 	for e, price := range prices {
 		floor += price
 		slopes[e] = 1
@@ -92,43 +129,48 @@ func (p *problem) evaluate(prices, margins, slopes []float64) (floor, steepness 
 			}
 		}
 	}
-	for e, slope := range slopes {
-		if slope > 0 || prices[e] > 0 {
-			steepness += slope * slope
-		}
-	}
-	return floor, steepness
+	return floor
 }
 
 // roundUp returns the least possible cost that is not below floor, allowing
 // for the error in floor.
 func (r *relaxation) roundUp(floor float64) int64 {
-	const tolerance = 1e-9
-	return r.unit * int64(math.Ceil(floor*(1-tolerance)/float64(r.unit)))
+	units := float64(floor/float64(r.unit)*(1-1e-11)) - 1e-4
+	return r.unit * int64(math.Ceil(max(0, units)))
 }
 
-// promising returns copies of the sets that a cover cheaper than r's could hold.
-func (r *relaxation) promising(p *problem) []Set {
-	var sets []Set
+// allows reports whether a cover below some cost could hold the set at i.
+func (r *relaxation) allows(i int, below int64) bool {
+	return r.roundUp(r.floor+max(0, r.margins[i])) < below
+}
+
+// leastSettled returns the position of the set to branch on: one that the
+// relaxation half takes, and that holds many elements of some price.
+func (r *relaxation) leastSettled(p *problem) int {
+	pivot, most := 0, -1.0
 	for i, set := range p.sets {
-		if r.roundUp(r.floor+max(0, r.margins[i])) < r.Cost {
-			set.Elements = slices.Clone(set.Elements)
-			sets = append(sets, set)
+		var stake float64
+		for _, e := range set.Elements {
+			if 20*p.prices[e] > float64(set.Cost) {
+				stake += float64(set.Cost)
+			}
+		}
+		if doubt := stake * min(r.shares[i], 1-r.shares[i]); doubt > most {
+			pivot, most = i, doubt
 		}
 	}
-	return sets
+	return pivot
 }
 
 // greedy builds a cover by taking the set with the best margin over the
-// elements still uncovered. With prices of zero that is the least cost for each
-// new element.
-func (p *problem) greedy(prices []float64) Cover {
+// elements still uncovered.
+func (p *problem) greedy() Cover {
 	covered := make([]bool, len(p.holders))
 	appeal := func(i int32) (float64, bool) {
 		margin, fresh := float64(p.sets[i].Cost), 0.0
 		for _, e := range p.sets[i].Elements {
 			if !covered[e] {
-				margin -= prices[e]
+				margin -= p.prices[e]
 				fresh++
 			}
 		}
@@ -156,9 +198,13 @@ func (p *problem) greedy(prices []float64) Cover {
 	return p.prune(chosen)
 }
 
-func gcd(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
+// unit returns the greatest common divisor of the costs, or 1 if all are zero.
+func (p *problem) unit() int64 {
+	var unit int64
+	for _, set := range p.sets {
+		for cost := set.Cost; cost != 0; {
+			unit, cost = cost, unit%cost
+		}
 	}
-	return a
+	return max(unit, 1)
 }
