@@ -34,7 +34,7 @@ func (c Change) String() string {
 // stored one, or are contained in them, or whose instances sync with it, is that
 // campaign. A plain folder that brings no input beyond a stored one's is that
 // one; if it holds most of a stored one's inputs and more, those become its
-// initial entries.
+// initial entries. A collection replaces one of its name that it contains.
 func (tx *Tx) AddCampaign(ctx context.Context, b Build, c Campaign, entries []Entry) (Campaign, Change, error) {
 	if len(entries) == 0 || slices.ContainsFunc(entries, func(e Entry) bool { return e.Kind > Hang || e.Size > maxInputSize }) {
 		return Campaign{}, Unchanged, fmt.Errorf("campaign %q has no entries, or an invalid one", c.Name)
@@ -123,7 +123,8 @@ func (s *Snapshot) relatives(c content) ([]relative, error) {
 // placeFolder returns the relatives of a plain folder or collection that are
 // the same as it. If there is none, it marks what the folder inherited.
 func (s *Snapshot) placeFolder(c content, relatives []relative) ([]relative, error) {
-	if len(relatives) > 0 && relatives[0].shared == len(c.marks()) {
+	own := len(c.marks())
+	if len(relatives) > 0 && relatives[0].shared == own && (!c.Collection || relatives[0].marks == own) {
 		return relatives[:1], nil
 	}
 	if c.Collection { // it replaces what it has grown from

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/mcmdb/mcmdb/cmd/internal/text"
+)
+
+// runsProgram lists the commands that take "-- PROGRAM [ARG...]". For the
+// others, "--" only ends the flags.
+var runsProgram = []string{"ingest", "measure", "cmin"}
+
+// arrange rewrites a command line as "COMMAND FLAGS -- OPERANDS", the only order
+// that urfave/cli reads rightly, and puts the program and its arguments in c.
+func arrange(app *cli.App, c *console, args []string) ([]string, error) {
+	at := commandPosition(args)
+	if at < 0 {
+		if len(args) > 0 && !slices.ContainsFunc(args, isHelpOrVersion) {
+			return nil, usagef("name a command")
+		}
+		return slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !isHelpOrVersion(arg) }), nil
+	}
+	name, rest := args[at], slices.Concat(args[:at], args[at+1:])
+	if name == "help" {
+		if len(rest) == 0 {
+			return nil, nil
+		}
+		name, rest = rest[0], []string{"--help"}
+	}
+	command := app.Command(name)
+	if command == nil {
+		return nil, usagef("there is no command %q. %s", name, cli.SuggestCommand(app.Commands, name))
+	}
+	c.typed, c.command = args, command.Name
+
+	var flags, operands []string
+	for len(rest) > 0 {
+		switch arg := rest[0]; {
+		case arg == "--" && slices.Contains(runsProgram, name):
+			c.program, rest = rest[1:], nil
+		case arg == "--":
+			operands, rest = append(operands, rest[1:]...), nil
+		case len(arg) > 1 && arg[0] == '-':
+			flag, remaining, err := takeFlag(command, rest)
+			if err != nil {
+				return nil, err
+			}
+			if flag == "--help" {
+				return []string{name, flag}, nil
+			}
+			flags, rest = append(flags, flag), remaining
+		case name == "cmin": // as in afl-cmin, the program needs no "--" before it
+			c.program, rest = rest, nil
+		default:
+			operands, rest = append(operands, arg), rest[1:]
+		}
+	}
+	if len(operands) > 0 && !command.Args {
+		return nil, usagef("unexpected argument %q%s", operands[0], operandHint(name, operands))
+	}
+	return slices.Concat([]string{name}, flags, []string{"--"}, operands), nil
+}
+
+func isHelpOrVersion(arg string) bool {
+	return slices.Contains([]string{"-h", "-help", "--help", "-v", "-version", "--version"}, arg)
+}
+
+// commandPosition skips the flags that many commands share.
+func commandPosition(args []string) int {
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		if !strings.HasPrefix(args[i], "-") {
+			return i
+		}
+		if slices.Contains([]string{"db", "target", "build", "wait"}, strings.TrimLeft(args[i], "-")) {
+			i++
+		}
+	}
+	return -1
+}
+
+func operandHint(command string, operands []string) string {
+	switch {
+	case slices.Contains(runsProgram, command):
+		return "; put -- before the program: mcmdb " + command + " -- " + text.Shell(operands...)
+	case strings.HasSuffix(operands[0], "db"):
+		return "; name an archive with --db " + text.Shell(operands[0])
+	}
+	return ""
+}
+
+// takeFlag takes the first flag and its value off args, and returns it as one
+// word. Like getopt it accepts -t500 for -t 500, and -eA for -e -A.
+func takeFlag(command *cli.Command, args []string) (flag string, rest []string, err error) {
+	arg, rest := args[0], args[1:]
+	name, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
+	if name == "h" || name == "help" {
+		return "--help", rest, nil
+	}
+	found := findFlag(command, name)
+	if short := findFlag(command, arg[1:2]); found == nil && short != nil {
+		found, name, value, hasValue = short, arg[1:2], arg[2:], true
+		if !short.TakesValue() {
+			hasValue, rest = false, slices.Concat([]string{"-" + value}, rest)
+		}
+	}
+	switch {
+	case found == nil:
+		return "", nil, unknownFlag(command, arg, name)
+	case hasValue:
+		return "--" + name + "=" + value, rest, nil
+	case !found.TakesValue():
+		return "--" + name, rest, nil
+	case len(rest) == 0 || rest[0] == "--":
+		return "", nil, usagef("%s needs a value", arg)
+	}
+	return "--" + name + "=" + rest[0], rest[1:], nil
+}
+
+func findFlag(command *cli.Command, name string) cli.DocGenerationFlag {
+	for _, flag := range command.Flags {
+		if documented, ok := flag.(cli.DocGenerationFlag); ok && slices.Contains(flag.Names(), name) {
+			return documented
+		}
+	}
+	return nil
+}
+
+func unknownFlag(command *cli.Command, arg, name string) error {
+	message := fmt.Sprintf("%s has no flag %s", command.Name, arg)
+	if similar := cli.SuggestFlag(command.Flags, name, true); similar != "" && strings.HasPrefix(arg, "--") {
+		message += "; did you mean " + similar + "?"
+	} else if slices.Contains(runsProgram, command.Name) {
+		message += "; if it is the program's, put -- before the program"
+	}
+	return usagef("%s", message)
+}
