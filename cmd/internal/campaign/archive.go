@@ -47,7 +47,7 @@ func (o *opener) unpack(ctx context.Context, path string, m *member, outer *arch
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case errors.Is(err, errNotArchive):
-		return nil, fmt.Errorf("%q is not a folder or a tar or zip archive; name a fuzzer's output folder, or use --collection for single inputs", path)
+		return nil, fmt.Errorf("%q is %w; name a fuzzer's output folder, or use --collection for single inputs", path, err)
 	case errors.Is(err, errXZ):
 		return nil, fmt.Errorf("%q is compressed with xz; unpack it with 'tar -xJf' and name the folder", path)
 	case isLimit(err):
@@ -73,7 +73,7 @@ func (o *opener) unpack(ctx context.Context, path string, m *member, outer *arch
 }
 
 var (
-	errNotArchive = errors.New("not an archive")
+	errNotArchive = errors.New("not a folder or a tar or zip archive")
 	errXZ         = errors.New("compressed with xz")
 )
 
@@ -117,9 +117,9 @@ func (a *archive) readTar(ctx context.Context, stream io.Reader) error {
 		switch {
 		case first && err != nil && metered.n <= tarBlock && metered.err == nil:
 			return errNotArchive
-		case err == io.EOF && metered.n-before < 2*tarBlock:
+		case errors.Is(err, io.EOF) && metered.n-before < 2*tarBlock:
 			return io.ErrUnexpectedEOF // cut off between two members
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			_, err := io.Copy(io.Discard, metered) // the checksum comes last
 			return err
 		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
@@ -202,7 +202,7 @@ func (m *meter) Read(p []byte) (int, error) {
 	if over := m.budget.spend(int64(n)); over != nil {
 		err = over
 	}
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		m.err = err
 	}
 	return n, err

@@ -86,7 +86,7 @@ func takeCensus(d *folder) census {
 		}
 	}
 	// Go names its files as LibAFL does, and its seeds as their author likes.
-	if (c.style == plain || c.style == libAFL) && holdsGoCorpus(d) {
+	if holdsGoCorpus(d) {
 		return census{style: goFuzz, finds: len(d.files)}
 	}
 	return c

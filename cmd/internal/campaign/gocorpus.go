@@ -36,12 +36,17 @@ func decodeGoCorpus(data []byte) []byte {
 	return []byte(value)
 }
 
-// holdsGoCorpus judges a listed folder by its first and last files.
+// holdsGoCorpus judges a listed folder by its first and last files, unless
+// another fuzzer has named them.
 func holdsGoCorpus(d *folder) bool {
 	if len(d.files) == 0 {
 		return false
 	}
 	for _, f := range []file{d.files[0], d.files[len(d.files)-1]} {
+		style, _ := styleOf(f.name)
+		if _, _, afl := cutID(NormalName(f.name)); afl || style == libFuzzer || style == honggfuzz {
+			return false
+		}
 		c, err := openFile(d.join(f.name), f.member)
 		if err != nil {
 			continue // reported when the entry is read

@@ -56,7 +56,72 @@ func formTeams(instances []*instance) []*team {
 		t := byParent[parent]
 		t.members = append(t.members, teammate{in, in.dir.name})
 	}
-	return reunite(teams)
+	return reunite(joinMirrors(teams))
+}
+
+// joinMirrors joins the sync folders of a campaign on several machines, each
+// of which holds its own instances and older copies of the others'.
+func joinMirrors(teams []*team) []*team {
+	type origin struct {
+		instance string
+		mark     uint64 // of its first find
+	}
+	holders := map[origin]*team{}
+	for _, t := range teams {
+		if len(t.members) < 2 {
+			continue
+		}
+		holder := t
+		var origins []origin
+		for _, m := range t.members {
+			if i := slices.IndexFunc(m.entries, func(e Entry) bool { return e.Mark != 0 }); i >= 0 {
+				origins = append(origins, origin{m.name, m.entries[i].Mark})
+			}
+		}
+		for _, o := range origins {
+			if other := holders[o]; other != nil && other.absorb(t) {
+				holder = other
+				break
+			}
+		}
+		for _, o := range origins {
+			holders[o] = holder
+		}
+	}
+	return teams
+}
+
+// absorb takes over other's instances, keeping the fuller of two copies. It
+// does nothing and reports false if two of one name have grown apart.
+func (t *team) absorb(other *team) bool {
+	for _, m := range other.members {
+		if ours := t.member(m.name); ours != nil && !ours.includes(m.instance) && !m.includes(ours) {
+			return false
+		}
+	}
+	for _, m := range other.members {
+		i := slices.IndexFunc(t.members, func(ours teammate) bool { return ours.name == m.name })
+		if i < 0 {
+			t.members = append(t.members, m)
+			continue
+		}
+		if kept := t.members[i]; !kept.includes(m.instance) || m.includes(kept.instance) && len(m.entries) > len(kept.entries) {
+			t.members[i], m = m, kept
+		}
+		t.members[i].uninvited = t.members[i].uninvited && m.uninvited
+		t.members[i].skip(m.dir.path, "a copy of an instance that is read elsewhere")
+	}
+	other.members = nil
+	return true
+}
+
+// includes reports whether in has all of other's finds, crashes and hangs.
+func (in *instance) includes(other *instance) bool {
+	marks := map[uint64]bool{0: true}
+	for _, e := range in.entries {
+		marks[e.Mark] = true
+	}
+	return !slices.ContainsFunc(other.entries, func(e Entry) bool { return !marks[e.Mark] })
 }
 
 // reunite joins teams that were parted, as when each instance comes in its own

@@ -204,10 +204,12 @@ func (in *instance) readQueue(d *folder, h history) {
 		q.entry.QueueID = q.id
 		q.describe(&q.entry)
 		in.entries = append(in.entries, q.entry)
-		if q.peer != "" && !slices.Contains(in.peers, q.peer) {
+		if q.peer != "" {
 			in.peers = append(in.peers, q.peer)
 		}
 	}
+	slices.Sort(in.peers)
+	in.peers = slices.Compact(in.peers)
 
 	// With AFL_SHA1_FILENAMES no name has an id. Otherwise someone has added
 	// these, and they come last.

@@ -83,27 +83,60 @@ func unwind(queue []*queued, unfound uint32) (initial, own []*queued) {
 	if !renamed || counted || numberedInTurn(own, len(initial), queue[len(queue)-1].slot) {
 		return initial, own
 	}
+	return peel(queue)
+}
 
-	// Some names come from another campaign. A queue changes in two ways: a
-	// find is appended, with the queue's length for its id, or a resume
-	// reverses the whole. So the latest find is always at one end. Take finds
-	// off the ends for as long as their ids fit, and the seeds remain.
-	own = own[:0]
-	next := queue[len(queue)-1].slot + 1 // the id last taken
-	for fromFront := queue[len(queue)-1].renamed; len(queue) > 0; {
-		front, back := queue[0], queue[len(queue)-1]
-		fits := func(q *queued) bool { return !q.seed && back.slot-front.slot <= q.id && q.id < next }
-		if !fits(front) && !fits(back) {
+// peel divides a queue in which some names come from another campaign.
+//
+// A queue changes in two ways: a find is appended, with the queue's length for
+// its id, or a resume reverses the whole. So the latest find is always at one
+// end. Take finds off the ends for as long as their ids fit, and the seeds
+// remain.
+func peel(queue []*queued) (initial, own []*queued) {
+	// Both ends fit if a seed happens to have the id of a find, so follow both
+	// until one gets no further. Only a crafted queue needs more ways than this.
+	const maxWays = 8
+	ways := []*peeling{{rest: queue}}
+	for {
+		var next []*peeling
+		for _, p := range ways {
+			if n := len(p.rest); n > 0 {
+				next = p.take(next, p.rest[n-1], p.rest[:n-1])
+				next = p.take(next, p.rest[0], p.rest[1:])
+			}
+		}
+		if len(next) == 0 {
 			break
 		}
-		if fromFront = fits(front) && (fromFront || !fits(back)); fromFront {
-			own, queue, next = append(own, front), queue[1:], front.id
-		} else {
-			own, queue, next = append(own, back), queue[:len(queue)-1], back.id
-		}
+		slices.SortStableFunc(next, func(a, b *peeling) int { return cmp.Compare(a.jumps, b.jumps) })
+		ways = next[:min(len(next), maxWays)]
 	}
-	slices.Reverse(own)
-	return queue, own
+	for p := ways[0]; p.taken != nil; p = p.before {
+		own = append(own, p.taken)
+	}
+	return ways[0].rest, own
+}
+
+// A peeling is one way to have taken finds off a queue.
+type peeling struct {
+	rest   []*queued
+	taken  *queued // the last
+	before *peeling
+	jumps  uint64 // how far the clock has moved between finds, in all
+}
+
+// take appends to ways the one that takes q and leaves rest, if q's id fits.
+func (p *peeling) take(ways []*peeling, q *queued, rest []*queued) []*peeling {
+	// Several ids fit if files have been deleted.
+	lowest, highest := p.rest[len(p.rest)-1].slot-p.rest[0].slot, p.rest[len(p.rest)-1].slot
+	next := &peeling{rest: rest, taken: q, before: p, jumps: p.jumps}
+	if p.taken != nil {
+		next.jumps += max(q.execs, p.taken.execs) - min(q.execs, p.taken.execs)
+	}
+	if q.seed || q.id < lowest || p.taken == nil && q.id > highest || p.taken != nil && q.id >= p.taken.id {
+		return ways
+	}
+	return append(ways, next)
 }
 
 // numberedInTurn reports whether sorted finds have distinct ids between the

@@ -48,6 +48,22 @@ type manifestEntry struct {
 	PeerID   uint32        `json:"peer_id,omitzero"`
 }
 
+// UnmarshalJSON stops at the first entry that is too short to be one, so that
+// a list of millions of "{}" cannot fill memory.
+func (e *manifestEntry) UnmarshalJSON(data []byte) error {
+	if len(data) < 2*sha256.Size {
+		return fmt.Errorf("%q is not an entry", data)
+	}
+	type fields manifestEntry // without this method
+	return decodeStrictly(data, (*fields)(e))
+}
+
+func decodeStrictly[T any](data []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
+}
+
 // text is a string written with Go's escapes, since JSON holds only Unicode
 // and a file name may hold any byte.
 type text string
@@ -101,9 +117,7 @@ func parseManifest(data []byte) (*Campaign, error) {
 		return nil, fmt.Errorf("its format is %d, and this mcmdb reads %d", version.Format, manifestFormat)
 	}
 	var m manifest
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&m); err != nil {
+	if err := decodeStrictly(data, &m); err != nil {
 		return nil, err
 	}
 	c := &Campaign{

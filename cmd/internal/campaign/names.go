@@ -78,7 +78,7 @@ var windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|(com|lpt)[0-9]) *(
 // the extension. Different names may give the same result.
 func SafeName(name string) string {
 	name = strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Letter, unicode.Digit) || strings.ContainsRune(" ._,+-=@()", r) {
+		if unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) || strings.ContainsRune(" ._,+-=@()", r) {
 			return r
 		}
 		return '_'
@@ -87,15 +87,19 @@ func SafeName(name string) string {
 		name = "_" + name[min(1, len(name)):]
 	}
 	name = strings.ReplaceAll(name, "Zone.Identifier", "Zone_Identifier")
-	if windowsDevice.MatchString(name) || clutter(name) != "" {
-		name = "_" + name
-	}
-	if len(name) > maxSafeName {
-		ext := rawExtension(name)
-		name = strings.ToValidUTF8(name[:maxSafeName-len(ext)], "") + ext
+	if name = shorten(name); windowsDevice.MatchString(name) || clutter(name) != "" {
+		name = shorten("_" + name)
 	}
 	if last := len(name) - 1; name[last] == '.' || name[last] == ' ' {
 		name = name[:last] + "_" // Windows would drop it
 	}
 	return name
+}
+
+func shorten(name string) string {
+	if len(name) <= maxSafeName {
+		return name
+	}
+	ext := rawExtension(name)
+	return strings.ToValidUTF8(name[:maxSafeName-len(ext)], "") + ext
 }

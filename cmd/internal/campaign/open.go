@@ -85,8 +85,9 @@ func (o *opener) root(ctx context.Context, path string, info fs.FileInfo) (*fold
 	if !info.IsDir() {
 		return o.unpack(ctx, path, nil, nil)
 	}
-	// Cleaning "link/../out" would lead somewhere else.
-	if clean, err := os.Stat(filepath.Clean(path)); err != nil || !os.SameFile(info, clean) {
+	// A link hides the folder's name and siblings, and cleaning "link/../out"
+	// would lead somewhere else.
+	if clean, err := os.Lstat(filepath.Clean(path)); err != nil || !os.SameFile(info, clean) {
 		if path, err = filepath.EvalSymlinks(path); err != nil {
 			return nil, err
 		}
@@ -103,10 +104,11 @@ func (o *opener) readBags(ctx context.Context, paths []string) ([]*Campaign, err
 		}
 		var d *folder
 		if _, packed := cutArchiveSuffix(path); packed || info.IsDir() {
-			if d, err = o.root(ctx, path, info); err != nil {
+			if d, err = o.root(ctx, path, info); err != nil && !errors.Is(err, errNotArchive) {
 				return nil, err
 			}
-		} else {
+		}
+		if d == nil {
 			d = &folder{name: info.Name(), path: filepath.Dir(path), listed: true, files: []file{{name: info.Name(), size: info.Size()}}}
 		}
 		bag, err := readBag(ctx, d)

@@ -27,13 +27,10 @@ func orderByTime(finds []dated) time.Time {
 	}
 	byTime := func(a, b dated) int { return cmp.Compare(a.mtime, b.mtime) }
 	first, last := slices.MinFunc(finds, byTime), slices.MaxFunc(finds, byTime)
-	if last.mtime-first.mtime <= int64(time.Second) {
-		return time.Time{}
-	}
-	// No fuzzer finds this many inputs in the order of their hashes.
-	const coincidence = 8
-	if style, _ := styleOf(first.Name[strings.LastIndexByte(first.Name, '/')+1:]); style != plain &&
-		len(finds) > coincidence && slices.IsSortedFunc(finds, byTime) && !isCounter(finds) {
+	// A copy is over in a moment, or if large goes quickly through the names.
+	const large = 20
+	span := time.Duration(last.mtime - first.mtime)
+	if span <= time.Second || len(finds) > large && span < time.Duration(len(finds))*time.Second/2 && slices.IsSortedFunc(finds, byTime) {
 		return time.Time{}
 	}
 	rank(finds, (*dated).second)
@@ -41,11 +38,6 @@ func orderByTime(finds []dated) time.Time {
 		finds[i].Time = time.Duration(finds[i].second()-first.second()) * time.Second
 	}
 	return time.Unix(first.second(), 0).UTC()
-}
-
-// isCounter reports whether names that look like hashes merely count up.
-func isCounter(finds []dated) bool {
-	return strings.HasPrefix(finds[len(finds)-1].Name, "0000")
 }
 
 // rank sorts finds by key. Each one's id is the number that come strictly before.
@@ -65,6 +57,9 @@ func rank(finds []dated, key func(*dated) int64) {
 // input of that name, plus one; or 0. Metadata is optional and need not be
 // JSON, so what cannot be read is no error.
 func libAFLExecs(d *folder, name string) uint64 {
+	if len(d.hidden) == 0 {
+		return 0
+	}
 	for _, suffix := range []string{".metadata", "_1.metadata"} {
 		f, ok := findFile(d.hidden, "."+name+suffix)
 		if !ok {

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,10 +20,10 @@ type survey struct {
 	inputs  int       // files that show the corpora and bare queues to be such
 }
 
-func (s *survey) count() int { return len(s.instances) + len(s.corpora) + len(s.exports) }
+func (s survey) count() int { return len(s.instances) + len(s.corpora) + len(s.exports) }
 
 // certain reports whether something was found by more than its files' names.
-func (s *survey) certain() bool {
+func (s survey) certain() bool {
 	return len(s.exports) > 0 ||
 		slices.ContainsFunc(s.instances, func(in *instance) bool { return !in.bare }) ||
 		slices.ContainsFunc(s.corpora, func(k *corpus) bool { return k.layout != "" })
@@ -46,10 +47,11 @@ const outside = "not part of a campaign; name it on its own if it is one"
 func (o *opener) searchRoot(ctx context.Context, d *folder) (survey, error) {
 	// A queue or corpus named directly brings the rest of its campaign.
 	if up := d.up(); up != nil {
-		if (d.name == "queue" || d.name == "_resume") && up.list() == nil && (isInstance(up) || up.has(manifestName)) {
-			return o.search(ctx, up, true)
-		}
-		if up.name == "corpus" {
+		switch {
+		case (d.name == "queue" || d.name == "_resume") && up.list() == nil && (isInstance(up) || up.has(manifestName)),
+			d.name == "corpus" && up.list() == nil && len(cargoTargets(up)) > 0:
+			d = up
+		case up.name == "corpus":
 			if project := up.up(); project != nil && project.list() == nil && len(cargoTargets(project)) > 0 {
 				k, err := cargoCorpus(project, d)
 				return survey{corpora: []*corpus{k}}, err
@@ -125,13 +127,13 @@ func (o *opener) search(ctx context.Context, d *folder, top bool) (survey, error
 		}
 	}
 	here := takeCensus(d)
-	certain := slices.ContainsFunc(below, func(s survey) bool { return s.certain() })
+	certain := slices.ContainsFunc(below, survey.certain)
 	whole := survey{corpora: []*corpus{{dir: d, style: here.style, inputs: d}}, inputs: here.finds + here.failures}
 	if here.finds > 0 && !certain && here.finds*strayShare >= here.others {
 		return whole, nil
 	}
 
-	packed, rest, err := o.searchArchives(ctx, d, certain)
+	packed, rest, err := o.searchArchives(ctx, d, certain, top)
 	if err != nil {
 		return survey{}, err
 	}
@@ -154,69 +156,83 @@ const strayShare = 10
 func gather(d *folder, below []survey, packed survey, rest []file, top bool) survey {
 	s := packed
 	s.skipped = append(s.skipped, d.skipped...)
-	certain := s.certain() || slices.ContainsFunc(below, func(s survey) bool { return s.certain() })
+	certain := s.certain() || slices.ContainsFunc(below, survey.certain)
 	series := map[string]int{}
 	for _, sub := range d.folders {
 		series[seriesOf(sub.name)]++
 	}
+	leave := func(i int) {
+		s.skip(d.folders[i].path, outside)
+		s.loose += below[i].loose
+	}
 
-	var aside []int // subfolders that are campaigns only if nothing else is
+	var seeds, failures []int // campaigns only if nothing else is
 	for i, sub := range d.folders {
 		found := below[i]
-		_, failures := failureFolder(sub.name)
-		switch {
+		switch _, failed := failureFolder(sub.name); {
 		case found.certain():
 			s.add(found)
-		case failures || isSeedFolder(sub.name):
-			aside = append(aside, i)
+		case failed:
+			failures = append(failures, i)
+		case isSeedFolder(sub.name):
+			seeds = append(seeds, i)
 		case found.count() == 0 && found.loose > 0 && top && series[seriesOf(sub.name)] > 1:
 			s.add(wholeFolder(sub))
 			s.inputs += found.loose
 		case found.count() == 0, certain && len(found.corpora) == 0:
 			// Beside real instances, files that are merely named like a queue
 			// are its traces, or a minimised copy.
-			s.skip(sub.path, outside)
-			s.loose += found.loose
+			leave(i)
 		default:
 			s.add(found)
 		}
 	}
+	lastResort := func(i int) {
+		if s.count() == 0 && below[i].count() > 0 {
+			s.add(below[i])
+		} else {
+			leave(i)
+		}
+	}
+	for _, i := range seeds {
+		lastResort(i)
+	}
 
 	// Crashes belong to the corpus beside them, if there is just one.
-	var only *corpus
 	if s.count() == 1 && len(s.corpora) == 1 {
-		only = s.corpora[0]
-	}
-	alone, claimed := s.count() == 0, false
-	for _, i := range aside {
-		sub := d.folders[i]
-		switch _, failures := failureFolder(sub.name); {
-		case failures && only != nil:
-			only.failures, claimed = append(only.failures, sub), true
-		case alone && below[i].count() > 0:
-			s.add(below[i])
-		default:
-			s.skip(sub.path, outside)
-			s.loose += below[i].loose
+		var folders []*folder
+		for _, i := range failures {
+			folders = append(folders, d.folders[i])
 		}
+		failures, rest = nil, s.corpora[0].claim(d, folders, rest)
 	}
-	artifacts := false
+	for _, i := range failures {
+		lastResort(i)
+	}
 	for _, f := range rest {
-		if _, kind := styleOf(f.name); kind != Find && only != nil {
-			artifacts = true
-			continue
-		}
 		s.skip(d.join(f.name), outside)
-		s.loose++
 	}
-	if artifacts {
-		only.artifacts = append(only.artifacts, d)
-	}
-	// run1/corpus is better called run1.
-	if only != nil && only.dir.parent == d && (claimed || artifacts || only.dir.name == "corpus" || only.dir.name == "queue") {
-		only.dir = d
-	}
+	s.loose += len(rest)
 	return s
+}
+
+// claim gives the corpus the folders of failures in d, and those of d's files
+// that are named as failures. It returns the other files.
+func (k *corpus) claim(d *folder, failures []*folder, files []file) []file {
+	others := slices.DeleteFunc(slices.Clone(files), func(f file) bool {
+		_, kind := styleOf(f.name)
+		return kind != Find
+	})
+	artifacts := len(others) < len(files)
+	if artifacts {
+		k.artifacts = append(k.artifacts, d)
+	}
+	k.failures = append(k.failures, failures...)
+	// run1/corpus is better called run1.
+	if k.dir.parent == d && (artifacts || len(failures) > 0 || k.dir.name == "corpus" || k.dir.name == "queue") {
+		k.dir = d
+	}
+	return others
 }
 
 // seriesOf is equal for names that differ only in their numbers, such as run1
@@ -232,31 +248,46 @@ func isSeedFolder(name string) bool {
 	return slices.Contains([]string{"in", "input", "inputs", "seed", "seeds", "seed_corpus", "initial"}, name)
 }
 
+// probes is how many archives in a folder may hold no campaign before all are
+// taken for inputs, as in the corpus of a program that reads archives.
+const probes = 3
+
 // searchArchives finds the campaigns in the archives directly in d, and returns
-// d's other files. Archives can be inputs too, broken ones above all, so unless
-// campaigns are expected the first archive decides for all.
-func (o *opener) searchArchives(ctx context.Context, d *folder, expected bool) (s survey, rest []file, err error) {
-	for i, f := range d.files {
-		if _, ok := cutArchiveSuffix(f.name); !ok {
+// d's other files. expected says that campaigns lie in d's subfolders.
+//
+// An archive that cannot be read is an error beside campaigns, or if the user
+// named a folder of nothing else. Otherwise it is an input.
+func (o *opener) searchArchives(ctx context.Context, d *folder, expected, top bool) (s survey, rest []file, err error) {
+	var unreadable error
+	tried, failed := 0, 0
+	for _, f := range d.files {
+		if _, ok := cutArchiveSuffix(f.name); !ok || !expected && tried == probes {
 			rest = append(rest, f)
 			continue
 		}
+		tried++
 		var found survey
 		root, err := o.unpack(ctx, d.join(f.name), f.member, d.archive)
 		if err == nil {
 			found, err = o.search(ctx, root, false)
 		}
-		switch {
-		case err != nil && (expected || isLimit(err) || ctx.Err() != nil):
-			return survey{}, nil, err
-		case found.count() > 0:
+		if err != nil {
+			unreadable = cmp.Or(unreadable, err)
+			failed++
+		}
+		if found.count() > 0 {
 			s.add(found)
 			expected = true
-		case expected:
+		} else {
 			rest = append(rest, f)
-		default:
-			return survey{}, append(rest, d.files[i:]...), nil
+		}
+		if expected && unreadable != nil {
+			return survey{}, nil, unreadable
 		}
 	}
-	return s, rest, nil
+	isOther := func(f file) bool { _, ok := cutArchiveSuffix(f.name); return !ok }
+	if top && tried > 0 && failed == tried && len(d.folders) == 0 && !slices.ContainsFunc(d.files, isOther) {
+		return survey{}, nil, unreadable
+	}
+	return s, rest, ctx.Err()
 }

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -123,11 +124,7 @@ func (d *folder) join(name string) string {
 // up returns the enclosing folder, or nil at the top of an archive.
 func (d *folder) up() *folder {
 	if d.parent == nil && d.archive == nil {
-		path := d.path
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			path = target
-		}
-		d.parent = diskFolder(filepath.Join(path, ".."))
+		d.parent = diskFolder(filepath.Join(d.path, ".."))
 	}
 	return d.parent
 }
@@ -247,7 +244,7 @@ func readFile(path string, m *member, limit int64) ([]byte, error) {
 	}
 	data := make([]byte, c.Size())
 	n, err := c.ReadAt(data, 0)
-	if err != nil && err != io.EOF { // a running fuzzer may have trimmed it
+	if err != nil && !errors.Is(err, io.EOF) { // a running fuzzer may have trimmed it
 		return nil, pathError(path, err)
 	}
 	return data[:n], nil
