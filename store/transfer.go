@@ -205,12 +205,12 @@ func (t *transfer) copyCampaigns(ctx context.Context, target *target) error {
 			return err
 		}
 	}
-	return t.queue(ctx, 0, func(tx *Tx) error { return tx.ReindexNewest(ctx, target.name) })
+	return t.queue(ctx, 0, func(tx *Tx) error { return tx.reindexNewest(ctx, target.name) })
 }
 
-// ReindexNewest calls [Tx.Reindex] for a target's newest build, the one that
+// reindexNewest calls [Tx.Reindex] for a target's newest build, the one that
 // commands read by default, if it has one.
-func (tx *Tx) ReindexNewest(ctx context.Context, target string) error {
+func (tx *Tx) reindexNewest(ctx context.Context, target string) error {
 	builds := tx.catalog.target(target).builds
 	if len(builds) == 0 {
 		return nil

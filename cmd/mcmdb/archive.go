@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -125,6 +126,21 @@ func findCampaign(t store.Target, name string) (store.Campaign, error) {
 	return findNamed("campaign", name, t.Campaigns, func(c store.Campaign) (string, index.ID) { return c.Name, c.ID })
 }
 
+// findCampaigns is like findCampaign for several names, and drops repeats.
+func findCampaigns(t store.Target, names []string) ([]store.Campaign, error) {
+	var found []store.Campaign
+	for _, name := range names {
+		c, err := findCampaign(t, name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(found, c) {
+			found = append(found, c)
+		}
+	}
+	return found, nil
+}
+
 // findNamed returns the one item with that name, or else with that id prefix.
 func findNamed[T any](noun, want string, items []T, identify func(T) (string, index.ID)) (T, error) {
 	var named, prefixed []T
@@ -162,6 +178,13 @@ func label(name string, id index.ID) string {
 		return id.Short()
 	}
 	return name + " (" + id.Short() + ")"
+}
+
+func campaignNoun(collection bool) string {
+	if collection {
+		return "collection"
+	}
+	return "campaign"
 }
 
 // choices lists the last few of many names.

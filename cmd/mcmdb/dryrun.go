@@ -69,11 +69,7 @@ func (o *ingestOptions) printDryRun(c *console, campaigns []*campaign.Campaign) 
 		}
 		printSkipped(c, r.Skipped)
 	}
-	noun := "campaign"
-	if o.collection {
-		noun = "collection"
-	}
-	c.printf("Recognised %s. Nothing was run or written.", text.Count(len(campaigns), noun))
+	c.printf("Recognised %s. Nothing was run or written.", text.Count(len(campaigns), campaignNoun(o.collection)))
 	return nil
 }
 

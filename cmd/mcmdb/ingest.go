@@ -195,10 +195,7 @@ func (o *ingestOptions) readInitial(ctx context.Context) (initial map[index.ID]b
 
 func printIngested(c *console, found *campaign.Campaign, r ingest.Result) {
 	defer func() { _ = c.out.Flush() }() // an error shows again at exit
-	noun := "campaign"
-	if r.Collection {
-		noun = "collection"
-	}
+	noun := campaignNoun(r.Collection)
 	if r.Change == store.Unchanged {
 		c.printf("%s is already archived, as %s %s.", found.Path, noun, label(r.Name, r.ID))
 		return

@@ -63,18 +63,23 @@ func quote(word string) string {
 // Number returns n with commas between the thousands.
 func Number(n int) string { return humanize.Comma(int64(n)) }
 
-// Count returns n and a regular English noun, such as "1 entry" or "2,000 crashes".
+// Count returns n and a noun, such as "1 entry" or "2,000 crashes".
 func Count(n int, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "y"):
-		noun = strings.TrimSuffix(noun, "y") + "ies"
-	case strings.HasSuffix(noun, "sh"):
-		noun += "es"
-	default:
-		noun += "s"
+	if n != 1 {
+		noun = Plural(noun)
 	}
 	return Number(n) + " " + noun
+}
+
+// Plural returns the plural of a regular English noun.
+func Plural(noun string) string {
+	if stem, ok := strings.CutSuffix(noun, "y"); ok {
+		return stem + "ies"
+	}
+	if strings.HasSuffix(noun, "sh") {
+		return noun + "es"
+	}
+	return noun + "s"
 }
 
 // Bytes returns a size such as "812 B" or "1.4 MiB".
