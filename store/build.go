@@ -21,6 +21,8 @@ type Build struct {
 	// FirstSeen is when an archive first learned of the build. Writers may leave
 	// it zero.
 	FirstSeen time.Time
+	// Unstable reports that an input's edges have been seen to vary between runs.
+	Unstable bool
 
 	// reference is the time of the reference input in the first measuring run.
 	// All execution times are scaled to that run's speed.
@@ -56,7 +58,11 @@ func (tx *Tx) listBuild(b Build) (*build, error) {
 		return nil, errors.New("a build needs a target")
 	}
 	if found, err := tx.catalog.build(b); err == nil {
-		return found, nil
+		if b.Unstable && !found.Unstable {
+			found.Unstable = true
+			err = tx.putBuild(found)
+		}
+		return found, err
 	}
 	t := tx.catalog.listTarget(b.Target)
 	if b.FirstSeen.IsZero() {
@@ -86,6 +92,7 @@ func (b *build) encode(e *encoder) {
 	e.string(b.Label)
 	e.strings(b.Command)
 	e.time(b.FirstSeen)
+	e.bool(b.Unstable)
 	e.duration(b.reference)
 	e.uint32(b.blocks)
 	e.bool(b.indexed)
@@ -93,7 +100,10 @@ func (b *build) encode(e *encoder) {
 
 func decodeBuild(d *decoder) *build {
 	b := &build{number: d.uint32()}
-	b.Build = Build{Target: d.string(), ID: d.id(), Label: d.string(), Command: d.strings(), FirstSeen: d.time(), reference: d.duration()}
+	b.Build = Build{
+		Target: d.string(), ID: d.id(), Label: d.string(), Command: d.strings(),
+		FirstSeen: d.time(), Unstable: d.bool(), reference: d.duration(),
+	}
 	b.blocks, b.indexed = uint32(d.upTo(maxBlocks)), d.bool()
 	return b
 }

@@ -180,7 +180,7 @@ func (tx *Tx) adoptBuild(b Build) error {
 	if cmp.Or(b.FirstSeen.Compare(first.FirstSeen), cmp.Compare(b.reference, first.reference)) < 0 {
 		first, second = second, first
 	}
-	first.reference = cmp.Or(first.reference, second.reference)
+	first.reference, first.Unstable = cmp.Or(first.reference, second.reference), stored.Unstable
 	if first.FirstSeen.Equal(stored.FirstSeen) && first.reference == stored.reference {
 		return nil
 	}

@@ -22,6 +22,8 @@ import (
 type Result struct {
 	store.Member
 	Change store.Change
+	// Listed holds the folder's entries. The archive may know them by other names.
+	Listed []store.Entry
 	// NewInputs counts the inputs that its target did not have.
 	NewInputs int
 	// Edges counts its edges, and NewEdges those that no other campaign has.
@@ -89,6 +91,7 @@ func (p *Pipeline) ingest(ctx context.Context, c *campaign.Campaign, o Options) 
 		r, err = add(ctx, tx, p.tracer.Build(), header, entries)
 		return err
 	})
+	r.Listed = entries
 	return r, err
 }
 

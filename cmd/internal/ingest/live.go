@@ -32,6 +32,8 @@ type Live struct {
 	// Accept, if set, says which outcomes count as normal, in place of the normal
 	// one. Such traces belong only in a scratch archive.
 	Accept func(showmap.Outcome) bool
+	// Trusted skips the test that the program reads its input.
+	Trusted bool
 
 	build   store.Build
 	options showmap.Options
@@ -52,7 +54,10 @@ func Start(ctx context.Context, target string, o showmap.Options, console Consol
 }
 
 // Build returns the program's build.
-func (l *Live) Build() store.Build { return l.build }
+func (l *Live) Build() store.Build {
+	l.build.Unstable = !l.Program.Unstable().IsEmpty()
+	return l.build
+}
 
 func (l *Live) begin(c *campaign.Campaign) error {
 	l.timeout = cmp.Or(l.options.Timeout, max(c.Timeout, minTimeout))
@@ -104,7 +109,7 @@ func (l *Live) trace(ctx context.Context, inputs []*input, first bool, done *ato
 		traces[i] = in.storeTrace(l.Judge(results[i]))
 		traces[i].Reference, traces[i].Timeout, traces[i].Memory = l.Calibration.Reference, l.timeout, l.options.Memory
 	}
-	if first && l.Calibration.IgnoresInput && alike(traces) {
+	if first && !l.Trusted && l.Calibration.IgnoresInput && alike(traces) {
 		if len(traces) > 1 {
 			return nil, ErrIgnoresInput
 		}
