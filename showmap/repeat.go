@@ -34,7 +34,8 @@ func (p *Program) rerun(ctx context.Context, inputs [][]byte, traces []Trace, ch
 		}
 	} else {
 		// Nearly always these agree with the first run, and that is enough.
-		if err := pass(chosen, max(repeats, 2)); err != nil {
+		repeats = max(repeats, 2)
+		if err := pass(chosen, repeats); err != nil {
 			return err
 		}
 		p.refresh()

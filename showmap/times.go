@@ -131,6 +131,8 @@ func (t timesTable) rows() (rows []timesRow, err error) {
 		row.name, row.time = strings.TrimSpace(cells[t.name]), strings.TrimSpace(cells[t.time])
 		switch {
 		case row.time == "" || column(cells[t.time:t.time+1], "execus") == 0: // the header again, in joined files
+		case strings.Contains(row.name, "\n") && strings.Contains(row.name, `"`):
+			return nil, fmt.Errorf("line %d: a double quote is not closed", row.line)
 		case row.name == "":
 			return nil, fmt.Errorf("line %d: the time %s has no name", row.line, excerpt(row.time))
 		default:
