@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 
 	"github.com/mcmdb/mcmdb/cmd/internal/report"
 	"github.com/mcmdb/mcmdb/cmd/internal/text"
@@ -41,6 +43,14 @@ func (o *archiveOptions) measureCommandLine(b store.Build) string {
 	return o.commandLine("measure", buildArguments(b)...)
 }
 
+// collectCommandLine suggests how to trace the files at a path on a build.
+func (o *archiveOptions) collectCommandLine(path string, b store.Build) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	return o.commandLine("ingest", slices.Concat([]string{"--collection", path}, buildArguments(b))...)
+}
+
 // buildArguments returns the end of a command line that traces inputs on b. The
 // archive knows only the program's base name, so its folder is a guess.
 func buildArguments(b store.Build) []string {
@@ -52,6 +62,22 @@ func buildArguments(b store.Build) []string {
 		return append(target, "--", "PROGRAM")
 	}
 	return slices.Concat(target, []string{"--", "./" + b.Command[0]}, b.Command[1:])
+}
+
+func errNoCandidates(h *store.History) error {
+	return advise(fmt.Errorf("%s has no input that ran normally on build %s", h.Build.Target, label(h.Build.Label, h.Build.ID)),
+		"Add a campaign with 'mcmdb ingest', or name another build with --build.")
+}
+
+// A textResult is a command's result that can also describe itself to people.
+type textResult interface{ WriteText(io.Writer) }
+
+func (o *archiveOptions) print(c *console, result textResult) error {
+	if o.json {
+		return printJSON(c, result)
+	}
+	result.WriteText(c.out)
+	return nil
 }
 
 func gapsOf(h *store.History) (gaps report.Gaps) {

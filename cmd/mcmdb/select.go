@@ -52,14 +52,10 @@ Example:
 				selection, err = o.run(cc.Context, sel)
 				return err
 			})
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case o.json:
-				return printJSON(c, selection)
 			}
-			selection.WriteText(c.out)
-			return nil
+			return o.print(c, selection)
 		},
 	}
 }
@@ -73,15 +69,17 @@ func (o *selectOptions) checkOutput(cc *cli.Context) error {
 		}
 		return nil
 	}
-	folder, err := os.Stat(o.output)
-	if err == nil && o.replace && slices.ContainsFunc(o.beyond, func(path string) bool {
-		other, err := os.Stat(path)
-		return err == nil && os.SameFile(folder, other)
-	}) {
+	if o.replace && slices.ContainsFunc(o.beyond, func(path string) bool { return isSameFile(path, o.output) }) {
 		return advise(usagef("--replace would delete the files under --beyond"),
 			"To add to that folder, give it to --keep instead: "+text.Shell("--keep", o.output, "-o", o.output, "--replace"))
 	}
 	return nil
+}
+
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func (o *selectOptions) run(ctx context.Context, sel *selector) (*report.Selection, error) {

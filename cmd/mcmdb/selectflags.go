@@ -22,6 +22,8 @@ type constraints struct {
 	all, keepInitial        bool
 	keep, beyond, campaigns []string
 	last                    int
+	// corpus is explain's stand-in for keep.
+	corpus string
 }
 
 const defaultSeeds = 100
@@ -123,12 +125,21 @@ func listFlag(name, usage string, to *[]string) cli.Flag {
 func choiceFlag[T any](name, usage string, to *T, words []string, values ...T) cli.Flag {
 	*to = values[0]
 	return parsedFlag(name, usage+": "+alternatives(words), words[0], to, func(s string) (T, error) {
-		if i := slices.Index(words, strings.ToLower(strings.TrimSpace(s))); i >= 0 {
-			return values[i], nil
-		}
-		return *to, fmt.Errorf("want %s", alternatives(words))
+		i, err := parseWord(s, words)
+		return values[i], err
 	})
 }
+
+// parseWord returns the position of s among words.
+func parseWord[T ~string](s string, words []T) (int, error) {
+	if i := slices.Index(words, T(strings.ToLower(strings.TrimSpace(s)))); i >= 0 {
+		return i, nil
+	}
+	return 0, fmt.Errorf("want %s", alternatives(words))
+}
+
+// dashed returns a flag's name as people type it.
+func dashed(flag string) string { return "--"[:min(len(flag), 2)] + flag }
 
 // wordFlag is a choiceFlag whose values are the words themselves.
 func wordFlag[T ~string](name, usage string, to *T, values []T) cli.Flag {

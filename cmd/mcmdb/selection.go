@@ -18,6 +18,7 @@ import (
 // It lasts as long as its snapshot.
 type selector struct {
 	snapshot *store.Snapshot
+	target   store.Target
 	history  *store.History
 	options  minimize.Options
 	kept     []ownedFile
@@ -30,7 +31,11 @@ func (o *constraints) withSelector(ctx context.Context, c *console, use func(*se
 		return err
 	}
 	// Folders are read first, so that writers need not wait for that.
-	kept, err := openOwned(ctx, o.keep)
+	keepFlag, keep := "--keep", o.keep
+	if o.corpus != "" {
+		keepFlag, keep = "--corpus", []string{o.corpus}
+	}
+	kept, err := openOwned(ctx, keep)
 	if err != nil {
 		return err
 	}
@@ -50,18 +55,18 @@ func (o *constraints) withSelector(ctx context.Context, c *console, use func(*se
 		if err != nil {
 			return err
 		}
-		sel := &selector{snapshot: s, options: o.options, kept: kept.files}
+		sel := &selector{snapshot: s, target: t, options: o.options, kept: kept.files}
 		if sel.history, err = o.history(ctx, c, s, t, only...); err != nil {
 			return err
 		}
-		if sel.options.Keep, err = o.traceOwned(ctx, c, sel, "--keep", kept); err != nil {
+		if sel.options.Keep, err = o.traceOwned(ctx, c, sel, keepFlag, kept); err != nil {
 			return err
 		}
 		if sel.options.Beyond, err = o.traceOwned(ctx, c, sel, "--beyond", beyond); err != nil {
 			return err
 		}
 		if o.keepInitial {
-			if err := sel.keepInitial(ctx, c, t); err != nil {
+			if err := sel.keepInitial(ctx, c); err != nil {
 				return err
 			}
 		}
@@ -92,8 +97,9 @@ func (o *constraints) restrict(t store.Target) (only []store.Campaign, err error
 
 // keepInitial pins what the target's first campaign started from, whatever part
 // of the history is in use: later campaigns start from selections.
-func (sel *selector) keepInitial(ctx context.Context, c *console, t store.Target) error {
+func (sel *selector) keepInitial(ctx context.Context, c *console) error {
 	const instead = "Name the seeds' folder with --keep instead."
+	t := sel.target
 	at := slices.IndexFunc(t.Campaigns, func(c store.Campaign) bool { return !c.Collection && c.Entries > 0 })
 	if at < 0 {
 		return advise(fmt.Errorf("--keep-initial: target %q has no campaign", t.Name), instead)
@@ -118,10 +124,10 @@ func (sel *selector) keepInitial(ctx context.Context, c *console, t store.Target
 	if len(initial) == 0 {
 		return advise(fmt.Errorf("--keep-initial: the first campaign, %s, does not show what it started from", label(first.Name, first.ID)), instead)
 	}
-	traced, standings, err := sel.trace(ctx, initial)
+	traced, outcomes, err := sel.trace(ctx, initial)
 	failed := 0
-	for i, candidate := range traced {
-		if standings[i] == runFailed {
+	for _, candidate := range traced {
+		if outcomes[candidate.ID] != store.Normal {
 			failed++
 		} else {
 			sel.options.Keep = append(sel.options.Keep, candidate)
@@ -133,41 +139,31 @@ func (sel *selector) keepInitial(ctx context.Context, c *console, t store.Target
 	return err
 }
 
-// A runStanding says what a build knows of an input.
-type runStanding int
-
-const (
-	runUntraced runStanding = iota
-	runFailed
-	runNormal
-)
-
-// trace returns inputs as candidates. Those that did not run normally on the
-// build cover nothing.
-func (sel *selector) trace(ctx context.Context, inputs []index.Input) ([]index.Candidate, []runStanding, error) {
+// trace returns inputs as candidates, with the outcomes of those that have a
+// trace. Those that did not run normally on the build cover nothing.
+func (sel *selector) trace(ctx context.Context, inputs []index.Input) ([]index.Candidate, map[index.ID]store.Outcome, error) {
 	if len(inputs) == 0 {
 		return nil, nil, nil // a look-up would load a table of every trace
 	}
-	ids, candidates, standings := make([]index.ID, len(inputs)), make([]index.Candidate, len(inputs)), make([]runStanding, len(inputs))
+	ids, candidates := make([]index.ID, len(inputs)), make([]index.Candidate, len(inputs))
 	for i, in := range inputs {
 		ids[i], candidates[i].Input = in.ID, in
 	}
-	err := sel.snapshot.Traces(ctx, sel.history.Build, ids, index.InputsOnly, func(i int, _ store.Trace) error {
-		standings[i] = runFailed
+	outcomes := make(map[index.ID]store.Outcome, len(inputs))
+	err := sel.snapshot.Traces(ctx, sel.history.Build, ids, index.InputsOnly, func(i int, t store.Trace) error {
+		outcomes[ids[i]] = t.Outcome
 		return nil
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	err = sel.history.Candidates(ctx, ids, func(i int, c index.Candidate) { candidates[i], standings[i] = c, runNormal })
-	return candidates, standings, err
+	return candidates, outcomes, sel.history.Candidates(ctx, ids, func(i int, c index.Candidate) { candidates[i] = c })
 }
 
 // check refuses a history with nothing to select from.
 func (sel *selector) check() error {
-	if h := sel.history; h.Index.Candidates == 0 && len(sel.options.Keep) == 0 {
-		return advise(fmt.Errorf("%s has no input that ran normally on build %s", h.Build.Target, label(h.Build.Label, h.Build.ID)),
-			"Add a campaign with 'mcmdb ingest', or name another build with --build.")
+	if sel.history.Index.Candidates == 0 && len(sel.options.Keep) == 0 {
+		return errNoCandidates(sel.history)
 	}
 	return nil
 }

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/mcmdb/mcmdb/cmd/internal/campaign"
 	"github.com/mcmdb/mcmdb/cmd/internal/text"
 	"github.com/mcmdb/mcmdb/index"
+	"github.com/mcmdb/mcmdb/store"
 )
 
 // owned holds the files under --keep, or those under --beyond.
@@ -66,17 +66,17 @@ func (o *archiveOptions) traceOwned(ctx context.Context, c *console, sel *select
 	for i, file := range own.files {
 		inputs[i] = file.input
 	}
-	candidates, standings, err := sel.trace(ctx, inputs)
+	candidates, outcomes, err := sel.trace(ctx, inputs)
 	if err != nil {
 		return nil, err
 	}
 	var paths, failed []string
 	untraced := make(map[string][]string)
-	for i, file := range own.files {
-		switch {
-		case standings[i] == runFailed:
+	for _, file := range own.files {
+		switch outcome, traced := outcomes[file.input.ID]; {
+		case outcome != store.Normal:
 			failed = append(failed, file.File)
-		case standings[i] == runUntraced && file.input.Size > 0:
+		case !traced && file.input.Size > 0:
 			if untraced[file.under] == nil {
 				paths = append(paths, file.under)
 			}
@@ -85,7 +85,7 @@ func (o *archiveOptions) traceOwned(ctx context.Context, c *console, sel *select
 	}
 	for _, path := range paths {
 		c.warnf("%s: no trace on this build, so no edges counted, for %s", flag, someFiles(untraced[path]))
-		c.notef("measure with: %s", o.commandLine("ingest", slices.Concat([]string{"--collection", path}, buildArguments(sel.history.Build))...))
+		c.notef("measure with: %s", o.collectCommandLine(path, sel.history.Build))
 	}
 	if len(failed) > 0 {
 		c.warnf("%s: %s crashed, hung or ran out of memory on this build", flag, someFiles(failed))

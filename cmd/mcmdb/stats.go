@@ -38,20 +38,16 @@ Example:
 				stats, err = o.gather(cc.Context, c, s)
 				return err
 			})
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case o.json:
-				return printJSON(c, stats)
 			}
-			stats.WriteText(c.out, o.all)
-			return nil
+			return o.print(c, stats)
 		},
 	}
 }
 
 func (o *statsOptions) gather(ctx context.Context, c *console, s *store.Snapshot) (report.Stats, error) {
-	stats := report.Stats{Targets: []*report.Target{}}
+	stats := report.Stats{Targets: []*report.Target{}, Unabridged: o.all}
 	targets := s.Targets()
 	if o.target != "" || o.build != "" {
 		t, err := o.findTarget(s)

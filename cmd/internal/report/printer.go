@@ -104,9 +104,8 @@ func (t *table) add(cells ...string) {
 	t.rows = append(t.rows, cells)
 }
 
-// abridge keeps a table's first few and last rows, with a remark between them.
-func (t *table) abridge(remark string) {
-	const first, last = 3, 17
+// abridge keeps a long table's first and last rows, with a remark between them.
+func (t *table) abridge(first, last int, remark string) {
 	if hidden := len(t.rows) - first - last; hidden > 5 {
 		t.rows = slices.Replace(t.rows, first, first+hidden, []string{fmt.Sprintf("%s %s more; %s", ellipsis, text.Number(hidden), remark)})
 	}

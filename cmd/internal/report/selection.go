@@ -172,25 +172,28 @@ func (c Corpus) proof() string {
 		return fmt.Sprintf("%s (+%.2f%%)", claim, math.Ceil(1e4*(c.Bound/c.Objective-1))/100)
 	}
 
-	answer, verb := "cover", "takes"
-	amount := func(v float64) string { return text.Count(int(v), "seed") }
-	switch {
-	case c.Algorithm == minimize.MCMOpt:
-		answer, verb, amount = "corpus", "costs", func(v float64) string { return text.Number(int(v)) }
-	case c.options.Weight == minimize.BySize:
-		amount = func(v float64) string { return text.Count(int(v), "byte") }
-	case c.options.Weight == minimize.ByTime:
-		amount = func(v float64) string { return text.Duration(time.Duration(v)) }
-	}
-	claim := fmt.Sprintf("optimal: no %s %s less than %s", answer, verb, amount(c.Bound))
+	verdict, claim := "optimal", "no "+c.costs("under ", c.Bound)
 	if !c.Optimal {
-		claim = fmt.Sprintf("unproven: this %s %s %s, and none less than %s", answer, verb, amount(c.Objective), amount(c.Bound))
+		verdict, claim = "unproven", "this "+c.costs("", c.Objective)+", and "+claim
+	}
+	if c.Untrimmed > 0 {
+		verdict += " before trimming from " + text.Count(c.Untrimmed, "seed")
 	}
 	if c.TimedOut {
 		claim += "; --time-limit ended the search"
 	}
-	if c.Untrimmed > 0 {
-		claim += fmt.Sprintf(". That describes the untrimmed answer of %s", text.Count(c.Untrimmed, "seed"))
+	return verdict + ": " + claim
+}
+
+// costs returns a phrase such as "cover has under 12 seeds".
+func (c Corpus) costs(relation string, cost float64) string {
+	switch {
+	case c.Algorithm == minimize.MCMOpt:
+		return "answer costs " + relation + text.Number(int(cost))
+	case c.options.Weight == minimize.BySize:
+		return "cover has " + relation + text.Count(int(cost), "byte")
+	case c.options.Weight == minimize.ByTime:
+		return "cover runs in " + relation + text.Duration(time.Duration(cost))
 	}
-	return claim
+	return "cover has " + relation + text.Count(int(cost), "seed")
 }

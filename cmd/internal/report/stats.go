@@ -11,17 +11,18 @@ import (
 // Stats is the result of stats.
 type Stats struct {
 	Targets []*Target `json:"targets"`
+	// Unabridged makes the text list every campaign and build.
+	Unabridged bool `json:"-"`
 }
 
-// WriteText lists the targets, or describes the only one. Unless all is set, it
-// abridges long lists of campaigns and builds.
-func (s Stats) WriteText(w io.Writer, all bool) {
+// WriteText lists the targets, or describes the only one.
+func (s Stats) WriteText(w io.Writer) {
 	p := &printer{w}
 	switch len(s.Targets) {
 	case 0:
 		p.say("The archive is empty. Add a campaign with 'mcmdb ingest'.")
 	case 1:
-		s.Targets[0].write(p, all)
+		s.Targets[0].write(p, s.Unabridged)
 	default:
 		s.writeTargets(p)
 	}
@@ -61,7 +62,7 @@ func (t *Target) write(p *printer, all bool) {
 	campaigns, collections, builds := t.memberTable("campaign", t.Campaigns), t.memberTable("collection", t.Collections), t.buildTable()
 	if !all {
 		for _, long := range []*table{campaigns, collections, builds} {
-			long.abridge("--all lists them")
+			long.abridge(3, 17, "--all lists them")
 		}
 	}
 	if len(t.Campaigns) > 1 {
@@ -151,22 +152,13 @@ func (t *Target) unionRow() []string {
 
 func (t *Target) histogram() *table {
 	const longestBar = 50
-	groups, most := bands(t.ByFrequency), 1
-	for _, b := range groups {
-		most = max(most, b.edges)
-	}
+	groups := bands(t.ByFrequency, histogramBands)
+	most := mostEdges(groups)
 	rows := newTable(column{"found by", numbers}, column{"edges", numbers}, column{"", names})
 	for _, b := range groups {
 		rows.add(b.String()+" of "+text.Number(t.Counted), text.Number(b.edges), strings.Repeat("#", (b.edges*longestBar+most-1)/most))
 	}
 	return rows
-}
-
-func (b band) String() string {
-	if b.low == b.high {
-		return text.Number(b.low)
-	}
-	return text.Number(b.low) + "-" + text.Number(b.high)
 }
 
 func (t *Target) buildTable() *table {

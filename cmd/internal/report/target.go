@@ -112,25 +112,3 @@ func (t *Target) members(yield func(*Member) bool) {
 		}
 	}
 }
-
-// A band is a range of frequencies, with the number of its edges.
-type band struct{ low, high, edges int }
-
-// bands groups the counts of edges by frequency into few enough to show. Ranges
-// double in width, and the highest frequency keeps a band of its own.
-func bands(byFrequency []int) []band {
-	const ungrouped = 12
-	var all []band
-	k := len(byFrequency)
-	for low := 1; low <= k; {
-		b := band{low: low, high: low}
-		if k > ungrouped {
-			b.high = max(low, min(2*(low-1), k-1))
-		}
-		for _, n := range byFrequency[low-1 : b.high] {
-			b.edges += n
-		}
-		all, low = append(all, b), b.high+1
-	}
-	return all
-}
