@@ -178,6 +178,16 @@ func (s *Snapshot) CountInputs(target string) (int, error) {
 // Origins calls visit for every entry of a target that has one of ids, with the
 // position of that id, oldest campaign first.
 func (s *Snapshot) Origins(target string, ids []index.ID, visit func(i int, c Campaign, e Entry)) error {
+	return s.origins(target, ids, false, visit)
+}
+
+// FirstOrigins is like [Snapshot.Origins], but visits only the first entry of
+// each id. It is much faster for seeds that many campaigns were handed.
+func (s *Snapshot) FirstOrigins(target string, ids []index.ID, visit func(i int, c Campaign, e Entry)) error {
+	return s.origins(target, ids, true, visit)
+}
+
+func (s *Snapshot) origins(target string, ids []index.ID, firstOnly bool, visit func(i int, c Campaign, e Entry)) error {
 	hits, err := s.find(s.catalog.inputs(), ids)
 	if err != nil {
 		return err
@@ -203,6 +213,12 @@ func (s *Snapshot) Origins(target string, ids []index.ID, visit func(i int, c Ca
 			for _, i := range positions[e.Input] {
 				visit(i, c.Campaign, e)
 			}
+			if firstOnly {
+				delete(positions, e.Input)
+			}
+		}
+		if firstOnly {
+			refs.AndNot(roaring.Or(members, failures))
 		}
 	}
 	return nil
