@@ -186,10 +186,8 @@ func (sel *selector) run(ctx context.Context) (*report.Selection, error) {
 			archived, ids = append(archived, &s.Seeds[i]), append(ids, seed.ID)
 		}
 	}
-	return s, sel.snapshot.Origins(h.Build.Target, ids, func(i int, c store.Campaign, e store.Entry) {
-		if seed := archived[i]; seed.Source == "" {
-			seed.Campaign, seed.CampaignID, seed.Source = c.Name, report.Hash(c.ID), e.Name
-		}
+	return s, sel.snapshot.FirstOrigins(h.Build.Target, ids, func(i int, c store.Campaign, e store.Entry) {
+		archived[i].Campaign, archived[i].CampaignID, archived[i].Source = c.Name, report.Hash(c.ID), e.Name
 	})
 }
 
