@@ -3,6 +3,7 @@ package campaign
 import (
 	"errors"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 )
@@ -61,8 +62,9 @@ func parseRecords(statsText, setup, cmdline string) records {
 		argv = splitQuoted(command)
 	}
 	r.options, r.command = parseOptions(argv)
-	if command := lines(cmdline); len(command) > 0 {
-		r.command = command
+	// Where cmdline differs from that only in white space, an editor has added it.
+	if words := strings.Fields(cmdline); len(words) > 0 && (!r.hasSetup || !slices.Equal(words, r.command)) {
+		r.command = lines(cmdline)
 	}
 	if r.timeout == 0 {
 		r.timeout = time.Duration(number(strings.TrimSuffix(r.options['t'], "+"), 32)) * time.Millisecond

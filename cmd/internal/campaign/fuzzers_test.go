@@ -347,7 +347,7 @@ import (
 func FuzzBytes(f *testing.F) {
 	f.Add([]byte("seed"))
 	f.Fuzz(func(t *testing.T, b []byte) {
-		if len(b) > 2 && b[0] > 0x7f && b[1] < ' ' {
+		if len(b) > 4 && os.Getenv("FAIL") != "" {
 			os.WriteFile("raw", b, 0o666)
 			t.Fatal("found")
 		}
@@ -355,13 +355,10 @@ func FuzzBytes(f *testing.F) {
 }
 `}.write(t)
 	run(t, dir, "go", "test", "-c", "-gcflags=-d=libfuzzer", "-o", "m.test")
-	cmd := exec.Command("./m.test", "-test.fuzz=FuzzBytes", "-test.fuzzcachedir=cache", "-test.parallel=1",
-		"-test.fuzztime=1000000x", "-test.fuzzminimizetime=1x")
-	cmd.Dir = dir
-	if out, err := cmd.CombinedOutput(); err == nil {
-		t.Fatalf("the fuzzer found no failure:\n%s", out)
-	}
-	run(t, dir, "sh", "-c", "rm raw; ! ./m.test") // replays the saved failure
+	const fuzz = "./m.test -test.fuzz=FuzzBytes -test.fuzzcachedir=cache -test.parallel=1 -test.fuzztime=2000x -test.fuzzminimizetime=1x"
+	run(t, dir, "sh", "-c", fuzz) // fills the cache
+	run(t, dir, "sh", "-c", "! FAIL=1 "+strings.Replace(fuzz, "=cache", "=other", 1))
+	run(t, dir, "sh", "-c", "rm raw && ! FAIL=1 ./m.test") // replays the saved failure
 
 	failures := openOne(t, filepath.Join(dir, "testdata"))
 	raw := readTree(t, dir)["raw"]

@@ -19,7 +19,7 @@ func isGoCorpus(data []byte) bool {
 // and that is a []byte or a string. Any other file is returned as it is, since
 // no bytes but its own stand for it.
 func decodeGoCorpus(data []byte) []byte {
-	header, arg, ok := strings.Cut(strings.TrimPrefix(string(data), utf8BOM), "\n")
+	header, arg, ok := strings.Cut(lineEnds.Replace(strings.TrimPrefix(string(data), utf8BOM)), "\n")
 	if !ok || strings.TrimSpace(header) != goCorpusHeader {
 		return data
 	}

@@ -122,7 +122,7 @@ func parseManifest(data []byte) (*Campaign, error) {
 	}
 	c := &Campaign{
 		Name: string(m.Name), Layout: string(m.Layout), Described: m.Described, Collection: m.Collection,
-		Start: m.Start, Timeout: m.Timeout, InputFile: string(m.InputFile), Mode: string(m.Mode),
+		Start: m.Start.UTC(), Timeout: m.Timeout, InputFile: string(m.InputFile), Mode: string(m.Mode),
 	}
 	for _, arg := range m.Command {
 		c.Command = append(c.Command, string(arg))

@@ -19,6 +19,9 @@ func TestRecords(t *testing.T) {
 		{"quoted",
 			"command_line : afl-fuzz -f a b", "# environment variables:\n# command line:\n'afl-fuzz' '-f' 'a b' '-M' 'm:1/2' '--' 'it'\"'\"'s' ''\n", "",
 			`0001-01-01 00:00:00 0s ["it's" ""] "a b" "" "m" 0`},
+		{"padded by an editor",
+			"", "# command line:\n'afl-fuzz' '--' './t' '@@'", "./t \n@@ \n  \n",
+			`0001-01-01 00:00:00 0s ["./t" "@@"] "" "" "" 0`},
 		{"cut off while being written",
 			"start_time : 99999999999999999999\ncorpus_count : 50\ncorpus_found : 4", "", "",
 			`0001-01-01 00:00:00 0s [] "" "" "" 0`},
@@ -43,7 +46,7 @@ func TestGoCorpus(t *testing.T) {
 	for file, want := range map[string]string{
 		"go test fuzz v1\n[]byte(\"a\\x00\\xff)\")\n":              "a\x00\xff)",
 		"\ufeffgo test fuzz v1\r\n\r\n string ( `a\\n` ) \r\n\r\n": `a\n`,
-		"go test fuzz v1\nstring(\"é\")":                           "é",
+		"go test fuzz v1\rstring(\"é\")":                           "é",
 	} {
 		wantEqual(t, "decoded", string(decodeGoCorpus([]byte(file))), want)
 	}
