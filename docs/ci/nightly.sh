@@ -21,14 +21,14 @@ shift 4
 # Restore. Work on a copy, since a network drive may not honour file locks.
 mkdir -p "$(dirname "$archive")" "$(dirname "$dir")"
 mkdir "$dir"
-export MCMDB=$dir/mcm.db
+db=$dir/mcm.db
 if [ -e "$archive" ]; then
-  cp "$archive" "$MCMDB"
+  cp "$archive" "$db"
 fi
 
 # Select. Ingesting the seeds first measures the history on tonight's build.
-mcmdb ingest --target "$TARGET" --collection "$seeds" -- "$@"
-mcmdb select --target "$TARGET" -n "$CORPUS_SIZE" -o "$dir/in"
+mcmdb ingest --db "$db" --target "$TARGET" --collection "$seeds" -- "$@"
+mcmdb select --db "$db" --target "$TARGET" -n "$CORPUS_SIZE" -o "$dir/in"
 
 AFL_NO_UI=1 afl-fuzz -i "$dir/in" -o "$dir/out" -V "$FUZZ_SECONDS" -t "$FUZZ_TIMEOUT_MS" \
   -- "$@" >"$dir/afl-fuzz.log" || {
@@ -36,10 +36,10 @@ AFL_NO_UI=1 afl-fuzz -i "$dir/in" -o "$dir/out" -V "$FUZZ_SECONDS" -t "$FUZZ_TIM
   exit 1
 }
 
-mcmdb ingest --target "$TARGET" --name "$(date -u +%F)" "$dir/out" -- "$@"
-mcmdb stats --target "$TARGET"
+mcmdb ingest --db "$db" --target "$TARGET" --name "$(date -u +%F)" "$dir/out" -- "$@"
+mcmdb stats --db "$db" --target "$TARGET"
 
 # Save a sound archive only, and by a rename, which cannot be cut short.
-mcmdb check
-cp "$MCMDB" "$archive.new"
+mcmdb check --db "$db"
+cp "$db" "$archive.new"
 mv "$archive.new" "$archive"

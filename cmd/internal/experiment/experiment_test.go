@@ -133,3 +133,17 @@ func TestLoopGrowsItsOwnHistoryAndResumes(t *testing.T) {
 		t.Errorf("mixing budgets: got %v, want a refusal", err)
 	}
 }
+
+func TestCampaignCutShortIsNotKept(t *testing.T) {
+	setUp(t)
+	const plan = `[{"name": "parser", "command": ["new", "@@"], "seeds": "seeds"}]`
+	if err := os.WriteFile("hasty", []byte("#!/bin/sh\nexec afl-fuzz -E 100 \"$@\"\n"), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		_, steps, err := runPlan(t, plan, "-afl-fuzz", "./hasty", "-history", "1", "-history-time", "1h")
+		if steps != 1 || err == nil || !strings.Contains(err.Error(), "of 3600 seconds") {
+			t.Fatalf("took %d steps and got %v; want one, which ends early", steps, err)
+		}
+	}
+}
