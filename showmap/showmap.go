@@ -89,36 +89,6 @@ type Build struct {
 	Libraries []string // base names of the instrumented libraries, sorted
 }
 
-// classOf maps a hit count to its class.
-var classOf = func() (table [256]uint8) {
-	for class, first := range []int{1, 2, 3, 4, 8, 16, 32, 128} {
-		for count := first; count < len(table); count++ {
-			table[count] = uint8(class + 1)
-		}
-	}
-	return table
-}()
-
-// hits gathers one trace at a time in buffers that it reuses.
-type hits struct {
-	edges   []uint32 // ascending
-	classes []uint8
-}
-
-func (h *hits) reset() {
-	h.edges, h.classes = h.edges[:0], h.classes[:0]
-}
-
-func (h *hits) add(edge uint32, class uint8) {
-	h.edges = append(h.edges, edge)
-	h.classes = append(h.classes, class)
-}
-
-// trace returns a normal, untimed trace that shares no memory with h.
-func (h *hits) trace() Trace {
-	return Trace{Edges: roaring.BitmapOf(h.edges...), Classes: append([]uint8(nil), h.classes...)}
-}
-
 func failed(outcome Outcome, elapsed time.Duration) Trace {
 	return Trace{Outcome: outcome, Edges: roaring.New(), Time: elapsed}
 }

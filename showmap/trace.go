@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 	"time"
-
-	"github.com/RoaringBitmap/roaring/v2"
 )
 
 const (
@@ -25,10 +23,10 @@ const (
 // Trace runs the inputs on all workers and returns their traces in the same
 // order. progress, unless nil, is called once per input, concurrently.
 //
-// A suspiciously slow input is timed again. An input that brings edges new to
-// p is run as often as [Options.Runs] says and keeps the edges seen every
-// time, which also keeps one-time initialisation out of its trace. An input
-// that hangs, or fails in a process that ran others, gets one more try.
+// A suspiciously slow input is timed again. For each edge new to p, an input
+// that brings it is run as often as [Options.Runs] says and keeps the edges
+// seen every time, which also keeps one-time initialisation out of all traces.
+// An input that hangs, or fails in a process that ran others, gets one more try.
 //
 // After an error, cancellation included, p is still usable.
 func (p *Program) Trace(ctx context.Context, inputs [][]byte, progress func()) ([]Trace, error) {
@@ -39,33 +37,13 @@ func (p *Program) Trace(ctx context.Context, inputs [][]byte, progress func()) (
 		return nil, err
 	}
 
-	slow := suspiciouslySlow(traces)
-	runs := p.confirmingRuns()
-	if runs == 1 {
-		if err := p.retime(ctx, inputs, traces, slow); err != nil {
+	if runs := p.confirmingRuns(); runs > 1 {
+		if err := p.confirmNewEdges(ctx, inputs, traces, runs); err != nil {
 			return nil, err
 		}
-		return traces, nil
 	}
-
-	// Confirming an input times it again too, so the slow ones join in.
-	chosen := append(firstHolders(traces, p.confirmed), slow...)
-	slices.Sort(chosen)
-	// If an edge failed on its first holder, its other holders are next.
-	for range 2 {
-		chosen = slices.Compact(chosen)
-		if err := p.rerun(ctx, inputs, traces, chosen, runs-1); err != nil {
-			return nil, err
-		}
-		for _, i := range chosen {
-			p.confirmed.Or(traces[i].Edges)
-		}
-		chosen = chosen[:0]
-		for i, t := range traces {
-			if !covers(p.confirmed, t.Edges) {
-				chosen = append(chosen, i)
-			}
-		}
+	if err := p.retime(ctx, inputs, traces, suspiciouslySlow(traces)); err != nil {
+		return nil, err
 	}
 	return traces, nil
 }
@@ -153,23 +131,6 @@ func suspiciouslySlow(traces []Trace) (slow []int) {
 		}
 	}
 	return slow
-}
-
-// firstHolders returns the indices of the traces with an edge that neither
-// known nor an earlier trace holds.
-func firstHolders(traces []Trace, known *roaring.Bitmap) (holders []int) {
-	known = known.Clone()
-	for i, t := range traces {
-		if !covers(known, t.Edges) {
-			known.Or(t.Edges)
-			holders = append(holders, i)
-		}
-	}
-	return holders
-}
-
-func covers(set, subset *roaring.Bitmap) bool {
-	return set.AndCardinality(subset) == subset.GetCardinality()
 }
 
 // median sorts times, of which there must be at least one.
