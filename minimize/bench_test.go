@@ -98,32 +98,34 @@ func BenchmarkGenerated(b *testing.B) {
 
 type shape struct{ inputs, campaigns, edges, perInput int }
 
-// generated is a history that is computed as it is read, and so takes next to no
+// generated is a history that is computed as it is read, and so takes little
 // memory. The program is a tree of blocks of edges, in which few branches are
 // likely. A trace is a bundle of paths from the root: most are shared with a
 // family of neighbouring inputs, and two are the input's own.
 type generated struct {
 	shape
-	parent []int32   // of each block; it comes before the block
-	cache  [2]family // scratch: the last family read, and the trace built on it
-}
-
-type family struct {
-	number int
-	blocks []int32
+	parent   []int32   // of each block; it comes before the block
+	families [][]int32 // the blocks of each, ascending
+	blocks   []int32   // scratch
 }
 
 const (
 	blockEdges = 4
-	familySize = 8
+	familySize = 32
 )
 
 func generate(tb testing.TB, s shape) *index.Index {
 	g := &generated{shape: s, parent: make([]int32, s.edges/blockEdges)}
-	g.cache[0].number = -1
 	random := rand.New(rand.NewPCG(1, 1))
-	for block := 1; block < len(g.parent); block++ {
+	for block := range g.parent {
 		g.parent[block] = int32(float64(block) * math.Pow(random.Float64(), 2))
+	}
+	for range s.inputs/familySize + 1 {
+		blocks := []int32{0}
+		for len(blocks) < s.perInput/blockEdges {
+			blocks = g.addPath(blocks, random)
+		}
+		g.families = append(g.families, blocks)
 	}
 
 	var b index.Builder
@@ -170,15 +172,9 @@ func (g *generated) read(ref index.Ref, detail index.Detail, c *index.Candidate)
 	if detail == index.InputsOnly {
 		return
 	}
-	shared, own := &g.cache[0], &g.cache[1]
-	if number := int(ref) / familySize; shared.number != number {
-		shared.number, shared.blocks = number, append(shared.blocks[:0], 0)
-		for random := rand.New(rand.NewPCG(uint64(number), 3)); len(shared.blocks) < g.perInput/blockEdges; {
-			shared.blocks = g.addPath(shared.blocks, random)
-		}
-	}
-	own.blocks = g.addPath(g.addPath(append(own.blocks[:0], shared.blocks...), random), random)
-	for _, block := range own.blocks {
+	g.blocks = append(g.blocks[:0], g.families[ref/familySize]...)
+	g.blocks = g.addPath(g.addPath(g.blocks, random), random)
+	for _, block := range g.blocks {
 		first := uint32(block) * blockEdges
 		c.Edges = append(c.Edges, first, first+1, first+2, first+3)
 		if detail == index.WithClasses {

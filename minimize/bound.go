@@ -16,12 +16,13 @@ import (
 // a pool of high-scoring rows, then checked against every row, which also shows
 // the rows that the pool lacked.
 const (
-	poolRounds   = 6
-	poolGrowth   = 500 // rows a round, beyond a few for each seed
-	tuningSteps  = 120
-	tuningPace   = 1.0
-	paceDecay    = 0.975
-	maxContested = 3 // an edge that more seeds cover keeps a price of zero
+	minChecks, maxChecks = 4, 7
+	settled              = 0.003 // the change in the bound at which to stop
+	poolGrowth           = 500   // rows a round, plus more for more seeds and rows
+	tuningSteps          = 120
+	tuningPace           = 1.0
+	paceDecay            = 0.975
+	maxContested         = 3 // an edge that more seeds cover keeps a price of zero
 )
 
 // A relaxation bounds the worth of the corpora that cost at most budget.
@@ -53,13 +54,15 @@ func (s *selection) bound(ctx context.Context, l *lineup) (int64, error) {
 			break
 		}
 		r := newRelaxation(l, t, t.budget(s.room))
-		for round := 0; ctx.Err() == nil; round++ {
-			ceiling, lacked := r.check()
+		last := math.Inf(1)
+		for left := l.passes(minChecks, maxChecks) - 1; ctx.Err() == nil; left-- {
+			ceiling := r.check()
 			const tolerance = 1e-10 // for the rounding in ceiling
 			bound = min(bound, int64(min(ceiling*(1+tolerance), float64(l.total)))/unit*unit)
-			if bound == l.value || round == poolRounds || round > 1 && !lacked {
+			if bound == l.value || left == 0 || math.Abs(last-ceiling) < settled*ceiling {
 				break
 			}
+			last = ceiling
 			r.tune()
 		}
 	}
@@ -95,10 +98,10 @@ func newRelaxation(l *lineup, t tariff, budget float64) *relaxation {
 	return r
 }
 
-// admit adds a row to the pool, and reports whether it is new there.
-func (r *relaxation) admit(i int32) bool {
+// admit adds a row to the pool, unless it is there.
+func (r *relaxation) admit(i int32) {
 	if r.pooled[i] {
-		return false
+		return
 	}
 	r.pooled[i] = true
 	edges := append([]int32(nil), r.elements(i, r.contested)...)
@@ -109,21 +112,6 @@ func (r *relaxation) admit(i int32) bool {
 		r.members[e] = append(r.members[e], int32(len(r.edges)))
 	}
 	r.edges, r.costs = append(r.edges, edges), append(r.costs, r.tariff.cost(&r.rows[i].Input))
-	return true
-}
-
-func (r *relaxation) unpriced() (worth float64) {
-	for e, price := range r.prices {
-		worth += float64(r.worth[e]) - price
-	}
-	return worth
-}
-
-func (r *relaxation) score(edges []int32) (score float64) {
-	for _, e := range edges {
-		score += r.prices[e]
-	}
-	return score
 }
 
 // pack takes items from q until they cost the budget, the last one only in
@@ -141,26 +129,31 @@ func (r *relaxation) pack(q *queue.Queue, cost func(int32) float64, visit func(i
 }
 
 // check returns the bound at the present prices, and admits the best rows to
-// the pool. It reports whether the bound rests on a row that the pool lacked.
-func (r *relaxation) check() (ceiling float64, lacked bool) {
-	priced := r.mask(func(e int) bool { return r.prices[e] > 0 })
+// the pool.
+func (r *relaxation) check() float64 {
+	var unpriced int64
+	prices := make([]int64, len(r.prices))
+	for e, price := range r.prices {
+		prices[e] = int64(price)
+		unpriced += r.worth[e] - prices[e]
+	}
+	scores := r.gauge(prices).sums(r.mask(func(e int) bool { return prices[e] > 0 }))
 	cost := func(i int32) float64 { return r.tariff.cost(&r.rows[i].Input) }
-	items := make([]queue.Item, 0, len(r.rows))
-	for i := range int32(len(r.rows)) {
-		if score := r.score(r.elements(i, priced)); score > 0 {
-			items = append(items, queue.Item{Key: score / cost(i), ID: i})
+	items := make([]queue.Item, 0, len(scores))
+	for i, score := range scores {
+		if score > 0 {
+			items = append(items, queue.Item{Key: float64(score) / cost(int32(i)), ID: int32(i)})
 		}
 	}
-	q := queue.New(items)
-	ceiling = r.unpriced()
+	q, ceiling := queue.New(items), float64(unpriced)
 	r.pack(&q, cost, func(i int32, part float64) {
-		ceiling += float64(part * r.score(r.elements(i, priced)))
-		lacked = r.admit(i) || lacked
+		ceiling += float64(part * float64(scores[i]))
+		r.admit(i)
 	})
-	for n := poolGrowth + 4*len(r.seeds); n > 0 && len(q) > 0; n-- {
+	for n := poolGrowth + 4*len(r.seeds) + len(r.rows)/256; n > 0 && len(q) > 0; n-- {
 		r.admit(q.Pop().ID)
 	}
-	return ceiling, lacked
+	return ceiling
 }
 
 // tune lowers the bound over the pool by subgradient steps: it raises the price
@@ -168,15 +161,20 @@ func (r *relaxation) check() (ceiling float64, lacked bool) {
 func (r *relaxation) tune() {
 	scores := make([]float64, len(r.edges))
 	for i, edges := range r.edges {
-		scores[i] = r.score(edges)
+		for _, e := range edges {
+			scores[i] += r.prices[e]
+		}
+	}
+	var unpriced float64
+	for e, price := range r.prices {
+		unpriced += float64(r.worth[e]) - price
 	}
 	var (
-		items    = make([]queue.Item, len(scores))
-		slopes   = make([]float64, len(r.prices))
-		best     = make([]float64, len(r.prices))
-		lowest   = math.Inf(1)
-		unpriced = r.unpriced()
-		pace     = tuningPace
+		items  = make([]queue.Item, len(scores))
+		slopes = make([]float64, len(r.prices))
+		best   = make([]float64, len(r.prices))
+		lowest = math.Inf(1)
+		pace   = tuningPace
 	)
 	for range tuningSteps {
 		for i, score := range scores {

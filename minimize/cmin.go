@@ -81,7 +81,9 @@ func (s *selection) edgeWalk(ctx context.Context) (w walk, err error) {
 // needsSurvey reports whether the index may name or count a holder that is not
 // eligible, or hide one that is untimed.
 func (s *selection) needsSurvey() bool {
-	if s.MaxSeedSize > 0 || s.MaxTime > 0 {
+	// An owned input that comes with its trace holds only covered edges.
+	untraced := func(c index.Candidate) bool { return len(c.Edges) == 0 }
+	if s.MaxSeedSize > 0 || s.MaxTime > 0 || slices.ContainsFunc(s.Keep, untraced) || slices.ContainsFunc(s.Beyond, untraced) {
 		return true
 	}
 	for e := range s.x.Edges {

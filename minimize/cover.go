@@ -15,7 +15,7 @@ var maxSearched = 12 << 20
 // cover returns the lightest set of rows it can find that holds every needed
 // element that any row does. No row in it is needless.
 func (m *matrix) cover(ctx context.Context, needed func(e int) bool, w Weight, effort int64) setcover.Cover {
-	open := m.mask(func(e int) bool { return m.holders[e] > 0 && needed(e) })
+	open := m.mask(func(e int) bool { return m.holds(e) && needed(e) })
 	var cover setcover.Cover
 	take := func(i int32) {
 		cover.IDs = append(cover.IDs, i)
@@ -25,7 +25,7 @@ func (m *matrix) cover(ctx context.Context, needed func(e int) bool, w Weight, e
 
 	// The rows that alone hold an element cover nearly all the common ones, so
 	// taking them first leaves little to unpack.
-	sole := m.mask(func(e int) bool { return m.holders[e] == 1 && needed(e) })
+	sole := m.mask(func(e int) bool { return m.x.Edges[e].Holders == 1 && needed(e) })
 	for i := range int32(len(m.rows)) {
 		if len(m.elements(i, sole)) > 0 {
 			take(i)
@@ -64,10 +64,10 @@ func (m *matrix) rarest(open *mask) *mask {
 			elements = append(elements, int32(e))
 		}
 	}
-	slices.SortFunc(elements, func(a, b int32) int { return int(cmp.Or(m.holders[a]-m.holders[b], a-b)) })
+	slices.SortFunc(elements, func(a, b int32) int { return cmp.Or(m.x.Edges[a].Holders-m.x.Edges[b].Holders, int(a-b)) })
 	rarest, size := m.mask(func(int) bool { return false }), 0
 	for _, e := range elements {
-		if size += int(m.holders[e]); size > maxSearched {
+		if size += m.x.Edges[e].Holders; size > maxSearched {
 			break
 		}
 		rarest.add(e)
@@ -90,7 +90,7 @@ func (m *matrix) sets(within *mask, w Weight) []setcover.Set {
 // prune drops rows, slowest first, as long as the weight of the elements that
 // each one takes with it is at most tolerated.
 func (m *matrix) prune(rows []int32, weight func(e int) int64, tolerated int64) []int32 {
-	counts := make([]int32, len(m.holders))
+	counts := make([]int32, len(m.x.Edges))
 	for _, i := range rows {
 		for _, e := range m.elements(i, m.all) {
 			counts[e]++

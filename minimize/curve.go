@@ -12,7 +12,7 @@ import (
 //
 // Each value is that of Select with only Algorithm and N set, except for
 // [MCMMax]. There it is the value of the greedy corpus that Select goes on to
-// improve: never higher, and on real histories less than 1% lower.
+// improve: never higher, and on real histories less than 2% lower.
 func Curve(ctx context.Context, x *index.Index, algorithm Algorithm, ns []int) ([]float64, error) {
 	most := 1
 	if len(ns) > 0 {

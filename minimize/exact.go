@@ -55,8 +55,8 @@ func (s *selection) mcmOpt(ctx context.Context) (*Proof, error) {
 		}
 	}
 	rows, proof := s.search(ctx, m, func(e int) bool { return weight(e) > 0 }, ByCount)
-	for e, holders := range m.holders {
-		if holders == 0 { // no eligible input covers it
+	for e := range s.x.Edges {
+		if !m.holds(e) { // no eligible input covers it
 			proof.Objective += float64(weight(e))
 			proof.Bound += float64(weight(e))
 		}

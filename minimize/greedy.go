@@ -23,19 +23,12 @@ type valuation struct {
 func (s *selection) valuation(m *matrix) valuation {
 	v := valuation{matrix: m, worth: make([]int64, len(s.x.Edges))}
 	for e := range v.worth {
-		if m.holders[e] > 0 && !s.corpus.covers(e) {
+		if m.holds(e) && !s.corpus.covers(e) {
 			v.worth[e] = max(1, int64(math.Round(s.x.Miss(s.x.Edges[e])*valueScale)))
 			v.total += v.worth[e]
 		}
 	}
 	return v
-}
-
-func sum(weights []int64, elements []int32) (total int64) {
-	for _, e := range elements {
-		total += weights[e]
-	}
-	return total
 }
 
 // ratio is gain over cost, where nothing is worth nothing even if it is free.
@@ -51,28 +44,26 @@ func ratio(gain, cost float64) float64 {
 // in the order taken, and their worth.
 func (v valuation) greedy(ctx context.Context, r room, t tariff, idle bool) (rows []int32, worth int64, err error) {
 	open := v.mask(func(e int) bool { return v.worth[e] > 0 })
-	appeal := func(i int32) (float64, bool) {
+	gauge := v.gauge(v.worth)
+	appeal := func(i int32, gain int64) (float64, bool) {
 		in := &v.rows[i].Input
-		if !r.fits(*in) {
-			return 0, false
-		}
-		gain := sum(v.worth, v.elements(i, open))
-		return ratio(float64(gain), t.cost(in)), gain > 0 || idle
+		return ratio(float64(gain), t.cost(in)), (gain > 0 || idle) && r.fits(*in)
 	}
+	current := func(i int32) (float64, bool) { return appeal(i, gauge.sum(i, open)) }
+
 	items := make([]queue.Item, 0, len(v.rows))
-	for i := range int32(len(v.rows)) {
-		if key, ok := appeal(i); ok {
-			items = append(items, queue.Item{Key: key, ID: i})
+	for i, gain := range gauge.sums(open) {
+		if key, ok := appeal(int32(i), gain); ok {
+			items = append(items, queue.Item{Key: key, ID: int32(i)})
 		}
 	}
 	for q := queue.New(items); r.seeds > 0 && (worth < v.total || idle) && ctx.Err() == nil; {
-		i, ok := q.PopFresh(appeal)
+		i, ok := q.PopFresh(current)
 		if !ok {
 			break
 		}
-		fresh := v.elements(i, open)
-		rows, worth, r = append(rows, i), worth+sum(v.worth, fresh), r.less(v.rows[i].Input)
-		open.remove(fresh...)
+		rows, worth, r = append(rows, i), worth+gauge.sum(i, open), r.less(v.rows[i].Input)
+		open.remove(v.elements(i, open)...)
 	}
 	return rows, worth, ctx.Err()
 }

@@ -63,7 +63,7 @@ func newSelection(ctx context.Context, x *index.Index, o Options) (*selection, e
 	if err := o.checkKept(kept); err != nil {
 		return nil, err
 	}
-	if len(kept) == 0 {
+	if s.Keep = kept; len(kept) == 0 {
 		return s, ctx.Err()
 	}
 	m := newMatrix(x, len(kept))

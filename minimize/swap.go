@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// maxSwapPasses limits the passes over the rows. Real histories settle within it.
-const maxSwapPasses = 12
+// The limits on passes over the rows. Nearly all of the gain comes in the first two.
+const minSwapPasses, maxSwapPasses = 2, 12
 
 // A lineup is a corpus that is being improved one seed at a time.
 type lineup struct {
@@ -46,7 +46,8 @@ func newLineup(v valuation, r room, rows []int32) *lineup {
 // or keeps it with a faster seed.
 func (l *lineup) improve(ctx context.Context) error {
 	n := len(l.rows)
-	for tried, quiet := 0, 0; quiet < n && tried < maxSwapPasses*n; tried, quiet = tried+1, quiet+1 {
+	most := n * l.passes(minSwapPasses, maxSwapPasses)
+	for tried, quiet := 0, 0; quiet < n && tried < most; tried, quiet = tried+1, quiet+1 {
 		if tried%1024 == 0 && ctx.Err() != nil {
 			break
 		}
