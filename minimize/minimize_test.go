@@ -90,10 +90,11 @@ func TestTrimRandomFollowsItsSeed(t *testing.T) {
 type spy struct {
 	index.Source
 	scans, reads int
-	spoil        func(*index.Candidate) error
+	spoil        func(*index.Candidate)
+	err          error // fails every read
 }
 
-func spyOn(x *index.Index, spoil func(*index.Candidate) error) (*index.Index, *spy) {
+func spyOn(x *index.Index, spoil func(*index.Candidate)) (*index.Index, *spy) {
 	s := &spy{Source: x.Source, spoil: spoil}
 	return index.New(x.Campaigns, x.Candidates, x.Edges, s), s
 }
@@ -101,8 +102,8 @@ func spyOn(x *index.Index, spoil func(*index.Candidate) error) (*index.Index, *s
 func (s *spy) Scan(ctx context.Context, detail index.Detail, visit func(index.Candidate) error) error {
 	s.scans++
 	return s.Source.Scan(ctx, detail, func(c index.Candidate) error {
-		if err := s.spoil(&c); err != nil {
-			return err
+		if s.spoil(&c); s.err != nil {
+			return s.err
 		}
 		return visit(c)
 	})
@@ -111,7 +112,8 @@ func (s *spy) Scan(ctx context.Context, detail index.Detail, visit func(index.Ca
 func (s *spy) Candidate(ref index.Ref) (index.Candidate, error) {
 	s.reads++
 	c, err := s.Source.Candidate(ref)
-	return c, errors.Join(err, s.spoil(&c))
+	s.spoil(&c)
+	return c, errors.Join(err, s.err)
 }
 
 func TestReadsOfTheSource(t *testing.T) {
@@ -119,26 +121,24 @@ func TestReadsOfTheSource(t *testing.T) {
 		minimize.MCMCmin: {0, 3}, minimize.AFLCminE: {0, 3}, minimize.AFLCmin: {2, 0},
 		minimize.MCMMax: {1, 0}, minimize.MCMOpt: {1, 0}, minimize.OptiMin: {1, 0}, minimize.Random: {1, 0},
 	} {
-		x, s := spyOn(figure3(), func(*index.Candidate) error { return nil })
+		x, s := spyOn(figure3(), func(*index.Candidate) {})
 		mustSelect(t, x, minimize.Options{Algorithm: algorithm, N: 3})
 		equal(t, string(algorithm)+": scans and single reads", [2]int{s.scans, s.reads}, want)
 	}
 }
 
 func TestFaultySource(t *testing.T) {
-	for text, spoil := range map[string]func(*index.Candidate) error{
-		"disk on fire": func(*index.Candidate) error { return errors.New("disk on fire") },
-		"does not agree with the edge index": func(c *index.Candidate) error {
+	for _, algorithm := range minimize.Algorithms() {
+		x, s := spyOn(figure3(), func(c *index.Candidate) {
 			c.Edges, c.Classes = slices.Concat(c.Edges, []uint32{999}), slices.Concat(c.Classes, []uint8{1})
-			return nil
-		},
-	} {
-		for _, algorithm := range minimize.Algorithms() {
-			x, _ := spyOn(figure3(), spoil)
-			_, err := minimize.Select(t.Context(), x, minimize.Options{Algorithm: algorithm})
-			if err == nil || !strings.Contains(err.Error(), text) || errors.Is(err, minimize.ErrOptions) {
-				t.Errorf("%s: got error %v, want %q", algorithm, err, text)
-			}
+		})
+		_, err := minimize.Select(t.Context(), x, minimize.Options{Algorithm: algorithm})
+		if err == nil || !strings.Contains(err.Error(), "does not agree with the edge index") || errors.Is(err, minimize.ErrOptions) {
+			t.Errorf("%s: got error %v from an unknown edge", algorithm, err)
+		}
+		s.err = errors.New("unreadable")
+		if _, err := minimize.Select(t.Context(), x, minimize.Options{Algorithm: algorithm}); !errors.Is(err, s.err) {
+			t.Errorf("%s: got error %v from a failed read", algorithm, err)
 		}
 	}
 }
@@ -146,7 +146,7 @@ func TestFaultySource(t *testing.T) {
 func TestCancelledWhileReading(t *testing.T) {
 	for _, algorithm := range minimize.Algorithms() {
 		ctx, cancel := context.WithCancel(t.Context())
-		x, _ := spyOn(figure3(), func(*index.Candidate) error { cancel(); return nil })
+		x, _ := spyOn(figure3(), func(*index.Candidate) { cancel() })
 		if _, err := minimize.Select(ctx, x, minimize.Options{Algorithm: algorithm}); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s: got error %v", algorithm, err)
 		}
