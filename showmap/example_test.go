@@ -13,7 +13,7 @@ func ExampleReadTrace() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(recorded.Edges, recorded.Classes, showmap.LooksClassed(recorded.MaxCount))
+	fmt.Printf("%v %d %v\n", recorded.Edges, recorded.Classes, showmap.LooksClassed(recorded.MaxCount))
 	// Output: {3,21,40} [1 2 6] false
 }
 

@@ -74,14 +74,11 @@ func (f *forkserver) judge(ctx context.Context, input []byte) (Trace, error) {
 		return Trace{}, err
 	}
 	unlimited, err := f.attempt(ctx, input)
-	if err != nil {
-		return Trace{}, err
-	}
 	if unlimited.Outcome != Crash {
 		t.Outcome = OutOfMemory
 	}
 	f.retire()
-	return t, f.limitAddressSpace(true)
+	return t, errors.Join(err, f.limitAddressSpace(true))
 }
 
 // attempt runs input in a process that has its start-up behind it.

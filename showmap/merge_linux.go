@@ -41,11 +41,12 @@ func (l *libFuzzer) merge(ctx context.Context, files []staged, emit func(Trace))
 		return m.done, Trace{}, nil
 	case !errors.Is(err, io.EOF) && !errors.Is(err, errTimeout) && !errors.Is(err, errMemory):
 		return 0, Trace{}, err
-	case !m.running && m.done > 0:
-		// It ended between inputs, so none is to blame; the rest go to the next process.
+	case !m.running && m.done > 1:
+		// It ended between inputs, so none is to blame. It got past any
+		// warm-up, so the next process has less to do.
 		return m.done, Trace{}, nil
 	case !m.running:
-		return 0, Trace{}, fmt.Errorf("%q ran none of its inputs (%v)%s", l.name, state, lastWords(output))
+		return 0, Trace{}, fmt.Errorf("%q ended before it ran its next input (%v)%s", l.name, state, lastWords(output))
 	case errors.Is(err, errTimeout):
 		outcome = Hang
 	case errors.Is(err, errMemory), status.ExitStatus() == exitOutOfMemory, status.Signal() == syscall.SIGKILL:

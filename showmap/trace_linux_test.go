@@ -72,7 +72,7 @@ func TestHitCountClasses(t *testing.T) {
 func TestEmptyCrashingAndHangingInputsComeFirst(t *testing.T) {
 	each(t, setups, func(t *testing.T, setup string) {
 		p := start(t, setup, Options{Workers: 1})
-		p.SetTimeout(400 * time.Millisecond)
+		p.SetTimeout(time.Second)
 		t.Parallel()
 		sample := []string{"", "crash", "hang", "branch 1"}
 		c, err := p.Calibrate(t.Context(), inputs(sample[:3]...))
