@@ -87,6 +87,15 @@ func (o *archiveOptions) traceOwned(ctx context.Context, c *console, sel *select
 		c.warnf("%s: no trace on this build, so no edges counted, for %s", flag, someFiles(untraced[path]))
 		c.notef("measure with: %s", o.collectCommandLine(path, sel.history.Build))
 	}
+	for _, set := range own.sets {
+		if skipped := set.Campaigns[0].Skipped; len(skipped) > 0 && flag == "--keep" {
+			more := ""
+			if len(skipped) > 1 {
+				more = " and " + text.Number(len(skipped)-1) + " more"
+			}
+			c.notef("%s passes over %s (%s)%s", flag, text.Shell(skipped[0].Path), skipped[0].Reason, more)
+		}
+	}
 	if len(failed) > 0 {
 		c.warnf("%s: %s crashed, hung or ran out of memory on this build", flag, someFiles(failed))
 	}

@@ -125,7 +125,7 @@ func (t *Target) measured(n int) string {
 func shortID(id Hash) string { return id.String()[:8] }
 
 func (t *Target) memberTable(noun string, members []Member) *table {
-	rows := newTable(column{noun, names}, column{"id", words}, column{"date", words}, column{"entries", numbers},
+	rows := newTable(column{noun, names}, column{"id", words}, column{"date", names}, column{"entries", numbers},
 		column{"edges", numbers}, column{"unique", numbers}, column{"crashes", numbers}, column{"hangs", numbers})
 	for _, m := range members {
 		edges := t.measured(m.Edges)
