@@ -47,7 +47,7 @@ func (o *constraints) selectionFlags(own ...cli.Flag) []cli.Flag {
 	return o.historyFlags(slices.Concat(
 		[]cli.Flag{
 			intFlag("n", "at most `N` seeds, kept ones included", 1, &m.N),
-			switchFlag("all", "as many seeds as it takes to cover every edge", &o.all),
+			switchFlag("all", "as many seeds as it takes to cover every edge (mcm-opt may drop some)", &o.all),
 		},
 		own,
 		[]cli.Flag{
@@ -70,7 +70,7 @@ func (o *constraints) selectionFlags(own ...cli.Flag) []cli.Flag {
 }
 
 func (o *constraints) algorithmFlag() cli.Flag {
-	return wordFlag("algo", "the `ALGORITHM`", &o.options.Algorithm, minimize.Algorithms())
+	return wordFlag("algo", "choose by `ALGORITHM`", &o.options.Algorithm, minimize.Algorithms())
 }
 
 // check refuses flags that contradict each other, or that none of the

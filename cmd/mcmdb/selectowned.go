@@ -84,7 +84,7 @@ func (o *archiveOptions) traceOwned(ctx context.Context, c *console, sel *select
 		}
 	}
 	for _, path := range paths {
-		c.warnf("%s: no trace on this build, so no edges counted, for %s", flag, someFiles(untraced[path]))
+		c.warnf("%s: this build has no trace of %s; a file without one counts as covering nothing", flag, someFiles(untraced[path]))
 		c.notef("measure with: %s", o.collectCommandLine(path, sel.history.Build))
 	}
 	for _, set := range own.sets {
