@@ -99,7 +99,7 @@ func (f *forkserver) attempt(ctx context.Context, input []byte) (Trace, error) {
 		}
 	}
 	outcome, elapsed, err := f.execute(ctx, input)
-	if err != nil || outcome != Normal {
+	if err != nil || outcome != Normal && (!f.failedEdges || f.process == nil) {
 		return failed(outcome, elapsed), err
 	}
 	counters := f.counters()
@@ -107,7 +107,7 @@ func (f *forkserver) attempt(ctx context.Context, input []byte) (Trace, error) {
 	clear(counters[max(0, f.hello.mapSize-f.hello.tail):])
 	f.hits.scan(counters)
 	t := f.hits.trace()
-	t.Time = elapsed
+	t.Outcome, t.Time = outcome, elapsed
 	return t, nil
 }
 

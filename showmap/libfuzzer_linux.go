@@ -42,6 +42,9 @@ type libFuzzer struct {
 }
 
 func startLibFuzzer(ctx context.Context, base *target, workers int) (engine, error) {
+	if base.failedEdges {
+		return engine{}, fmt.Errorf("%q: libFuzzer reports no coverage of an input that crashes or hangs; use an AFL++ build", base.name)
+	}
 	t := &libFuzzerTarget{target: base, listsAll: base.launcher.has(markSetCover)}
 	t.args = withoutCorpora(t.args)
 	e := engine{workers: make([]worker, workers), batched: true, stateful: t.listsAll && !t.isolate}

@@ -37,6 +37,10 @@ type Options struct {
 
 	// Isolate gives each input a fresh process.
 	Isolate bool
+
+	// FailedEdges keeps the edges that a run took before it crashed or hung.
+	// libFuzzer reports none, so [Start] refuses it for that engine.
+	FailedEdges bool
 }
 
 // A Program is a running build. Its methods are safe for concurrent use;
@@ -76,9 +80,10 @@ type worker interface {
 
 // limits holds what all the workers of a Program go by.
 type limits struct {
-	nanos   atomic.Int64 // the timeout
-	memory  int64
-	isolate bool
+	nanos       atomic.Int64 // the timeout
+	memory      int64
+	isolate     bool
+	failedEdges bool
 }
 
 func (l *limits) timeout() time.Duration { return time.Duration(l.nanos.Load()) }
@@ -98,7 +103,7 @@ func Start(ctx context.Context, opts Options) (*Program, error) {
 	opts.Workers = cmp.Or(opts.Workers, runtime.GOMAXPROCS(0))
 	p := &Program{
 		runs:      opts.Runs,
-		limits:    &limits{memory: opts.Memory, isolate: opts.Isolate},
+		limits:    &limits{memory: opts.Memory, isolate: opts.Isolate, failedEdges: opts.FailedEdges},
 		confirmed: roaring.New(),
 		unstable:  roaring.New(),
 	}

@@ -61,7 +61,7 @@ type Trace struct {
 	Outcome Outcome
 
 	// Edges holds ids below 1<<28. It is never nil, and is empty unless the
-	// outcome is normal.
+	// outcome is normal or [Options.FailedEdges] is set.
 	Edges *roaring.Bitmap
 
 	// Classes holds a hit-count class for each edge, in ascending order of

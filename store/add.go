@@ -52,7 +52,7 @@ func (tx *Tx) AddCampaign(ctx context.Context, b Build, c Campaign, entries []En
 		return Campaign{}, Unchanged, err
 	}
 	if !c.Described {
-		if relatives, err = tx.placeFolder(incoming, relatives); err != nil {
+		if relatives, err = tx.placeFolder(&incoming, relatives); err != nil {
 			return Campaign{}, Unchanged, err
 		}
 	}
@@ -122,7 +122,7 @@ func (s *Snapshot) relatives(c content) ([]relative, error) {
 
 // placeFolder returns the relatives of a plain folder or collection that are
 // the same as it. If there is none, it marks what the folder inherited.
-func (s *Snapshot) placeFolder(c content, relatives []relative) ([]relative, error) {
+func (s *Snapshot) placeFolder(c *content, relatives []relative) ([]relative, error) {
 	own := len(c.marks())
 	if len(relatives) > 0 && relatives[0].shared == own && (!c.Collection || relatives[0].marks == own) {
 		return relatives[:1], nil
@@ -131,6 +131,7 @@ func (s *Snapshot) placeFolder(c content, relatives []relative) ([]relative, err
 		return slices.DeleteFunc(relatives, func(r relative) bool { return r.Name != c.Name || r.shared < r.marks }), nil
 	}
 	inherited := make(map[uint64]bool)
+	var previous time.Time
 	for _, r := range relatives {
 		if 2*r.shared <= r.marks {
 			continue
@@ -142,13 +143,39 @@ func (s *Snapshot) placeFolder(c content, relatives []relative) ([]relative, err
 		for ; len(stored) >= 8; stored = stored[8:] {
 			inherited[binary.LittleEndian.Uint64(stored)] = true
 		}
-	}
-	for i, e := range queued(c.entries) {
-		if inherited[inputMark(e.Input)] {
-			c.entries[i].Kind = Initial
+		if r.Start.After(previous) {
+			previous = r.Start
 		}
 	}
+	if len(inherited) > 0 {
+		c.inherit(inherited, previous)
+	}
 	return nil, nil
+}
+
+// inherit makes the inherited inputs initial entries. A corpus that grows in
+// place seems as old as its oldest file, so it also moves the start to the
+// first new find, and in any case past that of the previous campaign.
+func (c *content) inherit(inherited map[uint64]bool, previous time.Time) {
+	queue, first := queued(c.entries), time.Duration(-1)
+	for i, e := range queue {
+		if inherited[inputMark(e.Input)] {
+			queue[i].Kind = Initial
+		} else if e.Kind == Find && (first < 0 || e.Time < first) {
+			first = e.Time
+		}
+	}
+	if c.Start.IsZero() {
+		return
+	}
+	first = max(first, 0)
+	for i := range c.entries {
+		c.entries[i].Time = max(c.entries[i].Time-first, 0)
+	}
+	slices.SortFunc(c.entries, compareEntries)
+	if c.Start = c.Start.Add(first); !c.Start.After(previous) {
+		c.Start = previous.Add(time.Nanosecond)
+	}
 }
 
 // markKeys sets Key on the entries of inputs that are initial, have no trace on

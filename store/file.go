@@ -9,6 +9,8 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"strings"
+	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -194,10 +196,16 @@ func (f *file) keys(kind kind, owner uint32) (keys []key, err error) {
 
 func (f *file) commit() error {
 	err := guard(f.tx.Commit)
-	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
-		return &fs.PathError{Op: "write", Path: f.os.Name(), Err: err}
+	if _, named := errors.AsType[*fs.PathError](err); err == nil || named {
+		return err
 	}
-	return err
+	// bbolt keeps only the text of an error in growing the file.
+	for _, full := range []error{syscall.ENOSPC, syscall.EFBIG} {
+		if strings.HasSuffix(err.Error(), full.Error()) {
+			err = full
+		}
+	}
+	return &fs.PathError{Op: "write", Path: f.os.Name(), Err: err}
 }
 
 // guard turns the panics and memory faults with which bbolt and roaring meet

@@ -117,6 +117,15 @@ func TestPlainFolders(t *testing.T) {
 	}
 }
 
+func TestCorpusGrownInPlaceStartsAtItsFirstNewFind(t *testing.T) {
+	a, grown := newArchive(t), folder(0, "a b c d")
+	grown.entries[2].Time, grown.entries[3].Time = 24*time.Hour, 25*time.Hour
+	add(t, a, v1, folder(0, "a b"))
+	c, _ := add(t, a, v1, grown)
+	entries := view(t, a, func(s *Snapshot) ([]Entry, error) { return s.Entries(c) })
+	requireEqual(t, "start, and time of d", fmt.Sprint(c.Start.Sub(epoch), entries[3].Time), "24h0m0s 1h0m0s")
+}
+
 func TestUpdateKeepsNameAndStart(t *testing.T) {
 	a := newArchive(t)
 	first, later := afl(1, "s +a"), afl(5, "s +a +b")

@@ -75,6 +75,7 @@ func afl(variable string) bool { return os.Getenv("AFL_"+variable) != "" }
 func (o *cminOptions) prepare(c *console) error {
 	o.crashesOnly, o.allowAny = o.crashesOnly || afl("CMIN_CRASHES_ONLY"), o.allowAny || afl("CMIN_ALLOW_ANY")
 	o.program.Isolate = o.program.Isolate || afl("NO_FORKSRV")
+	o.program.FailedEdges = o.accept() != nil
 	o.program.Timeout = cmp.Or(o.program.Timeout, cminTimeout)
 	switch {
 	case len(o.inputs.Value()) == 0 || o.output == "":
@@ -113,6 +114,9 @@ func (o *cminOptions) run(ctx context.Context, c *console) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, set.Close()) }()
+	for _, found := range set.Campaigns {
+		noteSkipped(c, found)
+	}
 	all := pool(set.Campaigns)
 	if len(all.Entries) == 0 {
 		return fmt.Errorf("there are no inputs in %s", all.Path)

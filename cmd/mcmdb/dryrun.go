@@ -89,3 +89,13 @@ func printSkipped(c *console, all []skipped) {
 		c.printf("  skips %s more: %s", text.Number(counts[reason]-shown), reason)
 	}
 }
+
+// noteSkipped says that a folder has files that are not taken as inputs. In a
+// folder with AFL's layout, those are only ever the fuzzer's own.
+func noteSkipped(c *console, found *campaign.Campaign) {
+	if len(found.Skipped) > 0 && !found.Described && !strings.Contains(found.Layout, "AFL") {
+		first := found.Skipped[0]
+		c.notef("skipping %s in %s, such as %s (%s); 'mcmdb ingest --dry-run' lists them",
+			text.Count(len(found.Skipped), "path"), found.Path, first.Path, first.Reason)
+	}
+}

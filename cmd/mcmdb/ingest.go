@@ -90,6 +90,9 @@ func (o *ingestOptions) run(ctx context.Context, c *console, folders []string) (
 		if len(found.Entries) == 0 && !o.dryRun {
 			return advise(fmt.Errorf("%s holds no inputs", found.Path), "See what is skipped with --dry-run.")
 		}
+		if !o.dryRun {
+			noteSkipped(c, found)
+		}
 	}
 	switch {
 	case o.dryRun:

@@ -24,15 +24,17 @@ var repository, _ = filepath.Abs("../..")
 func TestMain(m *testing.M) {
 	// The race detector would otherwise sleep for a second at each exit.
 	_ = os.Setenv("GORACE", "atexit_sleep_ms=0")
-	_ = os.Unsetenv("MCMDB")
 	testscript.Main(cleanedUp{m}, map[string]func(){"mcmdb": main})
 }
 
 type cleanedUp struct{ *testing.M }
 
 func (m cleanedUp) Run() int {
-	var err error
-	if scratch, err = os.MkdirTemp("", "mcmdb-test-"); err != nil {
+	err := os.Unsetenv("MCMDB")
+	if err == nil {
+		scratch, err = os.MkdirTemp("", "mcmdb-test-")
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
@@ -44,6 +46,8 @@ func (m cleanedUp) Run() int {
 //
 //	demo                    copy in campaigns/, traces/ and times/ of the demo
 //	parser                  copy in ./parser, the demo's program, built by AFL++
+//	program NAME [PATH]     copy in one of programs
+//	inputs DIR TEXT...      write each text to a file of that name in DIR
 //	exits CODE PROGRAM ...  like exec, for a given exit code
 //	files DIR N             DIR holds exactly N names
 func TestScripts(t *testing.T) {
@@ -65,6 +69,17 @@ func TestScripts(t *testing.T) {
 				ts.Check(err)
 				ts.Check(ts.Exec("cp", path, "parser"))
 			},
+			"program": func(ts *testscript.TestScript, _ bool, args []string) {
+				path, err := programs[args[0]]()
+				ts.Check(err)
+				ts.Check(ts.Exec("cp", path, args[len(args)-1]))
+			},
+			"inputs": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.MkdirAll(ts.MkAbs(args[0]), 0o777))
+				for _, text := range args[1:] {
+					ts.Check(os.WriteFile(filepath.Join(ts.MkAbs(args[0]), text), []byte(text), 0o666))
+				}
+			},
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				if code := exitCode(ts.Exec(args[1], args[2:]...)); strconv.Itoa(code) != args[0] {
 					ts.Fatalf("exit code %d, want %s", code, args[0])
@@ -85,15 +100,31 @@ var (
 	scratch       string
 	demoCampaigns = filepath.Join(repository, "testdata", "demo", "campaigns.tar.gz")
 
-	demoParser = sync.OnceValues(func() (string, error) {
-		path := filepath.Join(scratch, "parser")
-		out, err := exec.Command("afl-clang-fast", "-O1", "-o", path, filepath.Join(repository, "testdata", "demo", "parser.c")).CombinedOutput()
-		if err != nil {
-			return "", fmt.Errorf("%w: %s", err, out)
+	demoParser = compiled("parser", "afl-clang-fast -O1 demo/parser.c")
+	// programs holds the builds that scripts can ask for. harness.c does what its
+	// input's first word says.
+	programs = map[string]func() (string, error){
+		"parser":     demoParser,
+		"parser-O0":  compiled("parser-O0", "AFL_DONT_OPTIMIZE=1 afl-clang-fast -O0 demo/parser.c"),
+		"harness":    compiled("harness", "afl-clang-fast targets/harness.c targets/main.c -ldl"),
+		"persistent": compiled("persistent", "afl-clang-fast -fsanitize=fuzzer targets/harness.c -ldl"),
+		"libfuzzer":  compiled("libfuzzer", "clang -fsanitize=fuzzer targets/harness.c -ldl"),
+	}
+)
+
+// compiled returns a function that runs a compiler in the repository's testdata,
+// once, and returns the program's path.
+func compiled(name, command string) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		path := filepath.Join(scratch, name)
+		cmd := exec.Command("bash", "-c", command+` -o "$0"`, path)
+		cmd.Dir = filepath.Join(repository, "testdata")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("%s: %w: %s", command, err, out)
 		}
 		return path, nil
 	})
-)
+}
 
 func exitCode(err error) int {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -158,6 +189,16 @@ func (sh shell) demo() shell {
 	}
 	sh.run(fmt.Sprintf("tar -xzf '%s' --strip-components=1 && cp '%s' parser", demoCampaigns, parser))
 	return sh
+}
+
+// program copies in one of programs.
+func (sh shell) program(name string) {
+	sh.t.Helper()
+	path, err := programs[name]()
+	if err != nil {
+		sh.t.Fatal(err)
+	}
+	sh.run(fmt.Sprintf("cp '%s' .", path))
 }
 
 // runJSON runs a line of bash that must succeed, and decodes its output.

@@ -208,6 +208,12 @@ func (in *instance) readQueue(d *folder, h history) {
 			in.peers = append(in.peers, q.peer)
 		}
 	}
+	// An instance may have read a peer's queue and found nothing to import.
+	if synced := in.dir.child(".synced"); synced.archive == nil && synced.list() == nil {
+		for _, f := range synced.files {
+			in.peers = append(in.peers, f.name)
+		}
+	}
 	slices.Sort(in.peers)
 	in.peers = slices.Compact(in.peers)
 
