@@ -45,7 +45,7 @@ func Compare(ctx context.Context, scope Scope, x *index.Index, o minimize.Option
 // WriteText sets the algorithms side by side.
 func (c *Comparison) WriteText(w io.Writer) {
 	p := &printer{w}
-	c.Scope.write(p)
+	c.writeScope(p)
 	p.table(c.corpusTable())
 	if len(c.ByFrequency) > 1 {
 		p.gap()

@@ -135,7 +135,7 @@ func NewEdgeStory(x *index.Index, r *minimize.Result, e index.Edge) *EdgeStory {
 // WriteText tells the seed's or the edge's story.
 func (e *Explanation) WriteText(w io.Writer) {
 	p := &printer{w}
-	e.Scope.write(p)
+	e.writeScope(p)
 	if e.Seed != nil {
 		e.writeSeed(p, e.Seed)
 	} else {

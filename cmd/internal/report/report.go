@@ -50,13 +50,13 @@ type Gaps struct {
 	Behind int `json:"campaigns_behind"`
 }
 
-func (s Scope) write(p *printer) {
+func (s Scope) writeScope(p *printer) {
 	p.field("Target", "%s, build %s", s.Target, labelled(s.BuildLabel, s.Build))
 	p.field("History", "%s, %s", text.Count(s.Campaigns, "campaign"), text.Count(s.Candidates, "candidate"))
-	s.Gaps.write(p)
+	s.writeFailed(p)
 }
 
-func (g Gaps) write(p *printer) {
+func (g Gaps) writeFailed(p *printer) {
 	if g.Failed > 0 {
 		p.field("Failed", "%s crashed, hung or ran out of memory on this build", text.Count(g.Failed, "entry"))
 	}

@@ -94,7 +94,7 @@ func (s *Selection) WriteText(w io.Writer) {
 		p.rows(s.seedTable())
 		p.gap()
 	}
-	s.Scope.write(p)
+	s.writeScope(p)
 	p.field("Corpus", "%s", s.describe())
 	if owned := len(s.options.Beyond); owned > 0 {
 		p.field("Beyond", "%s that you have, whose edges count as covered", text.Count(owned, "input"))

@@ -54,7 +54,7 @@ func (t *Target) write(p *printer, all bool) {
 	if len(t.Builds) > 0 {
 		p.field("Edges", "%s", t.edgeSummary())
 	}
-	t.Gaps.write(p)
+	t.writeFailed(p)
 	if outlook := t.outlook(); outlook != "" {
 		p.field("Outlook", "%s", outlook)
 	}
