@@ -1,0 +1,20 @@
+//go:build !linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+)
+
+// These let the package compile where run refuses to start.
+
+func ownGroup(*exec.Cmd) {}
+
+func forgetPeak() error { return errors.ErrUnsupported }
+
+func peakMemory(*os.ProcessState) int64 { return 0 }
+
+func runBare(context.Context, []string, [][]byte, int) error { return errors.ErrUnsupported }
