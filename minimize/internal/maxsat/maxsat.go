@@ -87,6 +87,18 @@ type core struct {
 }
 
 func (s *search) run(ctx context.Context) {
+	// If the hard clauses contradict each other, a call with assumptions may
+	// blame those, and a later call then ends the process. So ask without any
+	// first. The clauses that the search adds can always be satisfied.
+	switch s.oracle.solve(ctx, nil) {
+	case unknown:
+		return
+	case unsatisfiable:
+		s.Bound = s.Cost
+		return
+	}
+	s.keepModel()
+
 	// Cores wait to be relaxed until no disjoint one is left, which keeps them
 	// small and the solver's calls easy.
 	var waiting []core
@@ -96,12 +108,7 @@ func (s *search) run(ctx context.Context) {
 		case unknown:
 			return
 		case unsatisfiable:
-			failed := s.oracle.core(ctx)
-			if len(failed) == 0 { // the hard clauses contradict each other
-				s.Bound = s.Cost
-				return
-			}
-			waiting = append(waiting, s.pay(failed))
+			waiting = append(waiting, s.pay(s.oracle.core(ctx)))
 		case satisfiable:
 			s.keepModel()
 			if len(waiting) == 0 {

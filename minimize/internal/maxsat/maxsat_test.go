@@ -67,6 +67,14 @@ func TestAgainstBruteForce(t *testing.T) {
 	})
 }
 
+// Under assumptions, gini loses track of this contradiction and calls log.Fatal.
+func TestContradictoryHardClauses(t *testing.T) {
+	p := Problem{Costs: []int64{5, 3, 1, 2}, Hard: [][]int32{{3, -1}, {-3, -1, -2}, {-2, 1}, {-1, 2}, {4}, {2, 1}, {2, 3}}}
+	if r := Solve(t.Context(), p, 99, math.MaxInt); r.Model != nil || r.Bound != 99 {
+		t.Errorf("got %+v, want a proof that there is no model", r)
+	}
+}
+
 // pigeonhole asks for more pigeons than holes, each in a hole of its own, at a
 // cost of 1 for a pigeon left out. Proving that one must be takes a SAT solver
 // exponential time.
@@ -91,9 +99,8 @@ func pigeonhole(holes int32) Problem {
 // These two tests pin the behaviour of gini that [expired] relies on.
 
 func TestStepsEndAHardCall(t *testing.T) {
-	want := Result{Cost: 2, Steps: 10}
-	if got := Solve(t.Context(), pigeonhole(20), 2, 10); !reflect.DeepEqual(got, want) {
-		t.Errorf("got %+v, want %+v", got, want)
+	if r := Solve(t.Context(), pigeonhole(20), 2, 10); r.Bound != 0 || r.Steps != 10 {
+		t.Errorf("got %+v, want no proof after 10 steps", r)
 	}
 }
 

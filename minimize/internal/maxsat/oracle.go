@@ -71,8 +71,7 @@ func (o *oracle) solve(ctx context.Context, assumptions []z.Lit) int {
 }
 
 // core returns assumptions of the last, unsatisfiable call that cannot all
-// hold. If there are none, the oracle must not be used again: gini may then
-// end the process.
+// hold. The clauses alone must be satisfiable.
 func (o *oracle) core(ctx context.Context) []z.Lit {
 	core := o.why()
 	// gini's cores are not minimal, and asking again often shrinks them.
