@@ -90,12 +90,9 @@ func printSkipped(c *console, all []skipped) {
 	}
 }
 
-// noteSkipped says that a folder has files that are not taken as inputs. In a
-// folder with AFL's layout, those are only ever the fuzzer's own.
+// noteSkipped says if a folder has files that look like inputs and are not taken.
 func noteSkipped(c *console, found *campaign.Campaign) {
-	if len(found.Skipped) > 0 && !found.Described && !strings.Contains(found.Layout, "AFL") {
-		first := found.Skipped[0]
-		c.notef("skipping %s in %s, such as %s (%s); 'mcmdb ingest --dry-run' lists them",
-			text.Count(len(found.Skipped), "path"), found.Path, first.Path, first.Reason)
+	if doubtful := slices.DeleteFunc(slices.Clone(found.Skipped), func(s campaign.Skipped) bool { return !s.MayBeInput() }); len(doubtful) > 0 {
+		c.warnf("skipping %s in %s, such as %s (%s)", text.Count(len(doubtful), "path"), found.Path, doubtful[0].Path, doubtful[0].Reason)
 	}
 }

@@ -48,6 +48,12 @@ type Campaign struct {
 // Skipped is a file or folder that holds no entries.
 type Skipped struct{ Path, Reason string }
 
+// MayBeInput reports whether the user may have meant it as an input: it is
+// hidden, or a symbolic link.
+func (s Skipped) MayBeInput() bool {
+	return s.Reason == hiddenFile || s.Reason == irregular(fs.ModeSymlink)
+}
+
 // Kind is an entry's role in its campaign.
 type Kind uint8
 

@@ -274,6 +274,8 @@ func irregular(mode fs.FileMode) string {
 	return "not a regular file"
 }
 
+const hiddenFile = "hidden"
+
 // clutter says why nothing of that name is an input, or returns "".
 func clutter(name string) string {
 	const system = "left by an operating system"
@@ -292,7 +294,7 @@ func clutter(name string) string {
 	case strings.HasSuffix(name, ".lafl_lock"), strings.HasSuffix(name, ".metadata"):
 		return bookkeeping
 	}
-	return "hidden"
+	return hiddenFile
 }
 
 const bookkeeping = "the fuzzer's own records"
