@@ -107,9 +107,9 @@ func TestPeakIsTheChildsOwn(t *testing.T) {
 	}
 }
 
-func TestTimeoutKills(t *testing.T) {
-	b := &bench{timeout: 10 * time.Millisecond}
-	s, err := b.process("sh", "-c", "sleep 1000; true")(t.Context())
+func TestTimeoutEndsStubbornProgram(t *testing.T) {
+	b := &bench{timeout: time.Second}
+	s, err := b.process("sh", "-c", "trap '' TERM; exec sleep 1000")(t.Context())
 	if err != nil || !s.killed {
 		t.Errorf("got %v and error %v, want it killed", s, err)
 	}

@@ -80,7 +80,7 @@ func (s *forkserver) start(ctx context.Context, argv, env []string) (err error) 
 	if inputID, s.input, err = s.share(4 + maxInput); err != nil {
 		return err
 	}
-	if s.file, err = os.CreateTemp("/dev/shm", "mcmdb-bench"); err != nil {
+	if s.file, err = os.CreateTemp(inMemory, "mcmdb-bench"); err != nil {
 		return err
 	}
 	s.cleanups = append(s.cleanups, s.file.Close, func() error { return os.Remove(s.file.Name()) })
@@ -100,7 +100,7 @@ func (s *forkserver) start(ctx context.Context, argv, env []string) (err error) 
 		return err
 	}
 	cmd.ExtraFiles = append(make([]*os.File, controlFD-3), commands, answers)
-	ownGroup(cmd)
+	ownGroup(cmd, unix.SIGKILL)
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -169,6 +169,9 @@ func (b *bench) setUp(ctx context.Context) (err error) {
 	if b.work, err = filepath.Abs(b.work); err != nil {
 		return err
 	}
+	if b.programs, err = filepath.Abs(b.programs); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(b.work, 0o777); err != nil || b.mcmdb != "" {
 		return err
 	}

@@ -16,6 +16,10 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// inMemory is where the floor and AFL's tools put the input that is running.
+// Those tools use the working directory unless told otherwise.
+const inMemory = "/dev/shm"
+
 // floor returns the job of running inputs, from memory, and storing nothing.
 func (b *bench) floor(argv []string, inputs [][]byte) job {
 	return func(ctx context.Context) (sample, error) {
@@ -29,12 +33,18 @@ func (b *bench) floor(argv []string, inputs [][]byte) job {
 
 // aflCmin minimises by edges alone, which is its faster mode.
 func (b *bench) aflCmin(ctx context.Context, folder string, argv []string) job {
-	out := b.scratch("afl-cmin")
-	options := []string{"afl-cmin", "-e", "-i", folder, "-o", out}
+	out, input := b.scratch("afl-cmin"), filepath.Join(inMemory, fmt.Sprint("mcmdb-bench-", os.Getpid()))
+	options := []string{"env", "-C", inMemory, "afl-cmin", "-e", "-i", folder, "-o", out}
 	if strings.Contains(help(ctx, "afl-cmin"), " -T ") {
 		options = append(options, "-T", "all")
+	} else if slices.Contains(argv, "@@") {
+		options = append(options, "-f", input)
 	}
-	return b.process(slices.Concat(options, []string{"--"}, argv)...).writing(out)
+	cmin := b.process(slices.Concat(options, []string{"--"}, argv)...).writing(out)
+	return func(ctx context.Context) (sample, error) {
+		defer func() { _ = os.Remove(input) }() // it may never have been made
+		return cmin(ctx)
+	}
 }
 
 // aflShowmap has no workers of its own, so it runs once for each share of the
@@ -46,7 +56,7 @@ func (b *bench) aflShowmap(shares, argv []string) job {
 		group, ctx := errgroup.WithContext(ctx)
 		for i, share := range shares {
 			group.Go(func() (err error) {
-				options := []string{"afl-showmap", "-q", "-e", "-i", share, "-o", out(i), "--"}
+				options := []string{"env", "-C", inMemory, "afl-showmap", "-q", "-e", "-i", share, "-o", out(i), "--"}
 				samples[i], err = b.process(append(options, argv...)...).writing(out(i))(ctx)
 				return err
 			})

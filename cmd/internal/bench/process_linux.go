@@ -7,10 +7,10 @@ import (
 	"syscall"
 )
 
-// ownGroup makes cancelling cmd kill its children too.
-func ownGroup(cmd *exec.Cmd) {
+// ownGroup makes cancelling cmd send a signal to it and its children.
+func ownGroup(cmd *exec.Cmd, signal syscall.Signal) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, signal) }
 }
 
 // forgetPeak shrinks this process and resets its peak memory, which Linux would

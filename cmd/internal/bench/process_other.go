@@ -7,11 +7,12 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"syscall"
 )
 
 // These let the package compile where run refuses to start.
 
-func ownGroup(*exec.Cmd) {}
+func ownGroup(*exec.Cmd, syscall.Signal) {}
 
 func forgetPeak() error { return errors.ErrUnsupported }
 

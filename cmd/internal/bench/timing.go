@@ -10,11 +10,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
 // repeatBudget is how long a job may have run in all and still be repeated.
 const repeatBudget = 6 * time.Second
+
+// gracePeriod is how long a cancelled program has to clean up before it is killed.
+const gracePeriod = 5 * time.Second
 
 // A sample is what one run cost.
 type sample struct {
@@ -83,7 +87,7 @@ func (b *bench) process(argv ...string) job {
 		ctx, cancel := context.WithTimeout(ctx, b.timeout)
 		defer cancel()
 		s, err := execute(ctx, argv...)
-		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			s.killed, err = true, nil
 		}
 		return s, err
@@ -128,7 +132,10 @@ func execute(ctx context.Context, argv ...string) (sample, error) {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	// With MCMDB set, cmin would use the user's archive.
 	cmd.Env = append(os.Environ(), "MCMDB=", "AFL_ALLOW_TMP=1")
-	ownGroup(cmd)
+	// Only the program itself can end a target that it put in another session,
+	// and such a target may hold the output open.
+	ownGroup(cmd, syscall.SIGTERM)
+	cmd.WaitDelay = gracePeriod
 	start := time.Now()
 	err := cmd.Run()
 	s := sample{time: time.Since(start), stdout: stdout.Bytes(), peak: peakMemory(cmd.ProcessState)}
