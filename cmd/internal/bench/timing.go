@@ -22,7 +22,8 @@ const gracePeriod = 5 * time.Second
 
 // A sample is what one run cost.
 type sample struct {
-	time time.Duration
+	command string
+	time    time.Duration
 	// peak is the most resident memory of any one process, in bytes.
 	peak   int64
 	stdout []byte
@@ -119,7 +120,7 @@ func (j job) finished() job {
 	return func(ctx context.Context) (sample, error) {
 		s, err := j(ctx)
 		if err == nil && s.killed {
-			err = fmt.Errorf("a run was %v; raise -timeout", s)
+			err = fmt.Errorf("%s: %v; raise -timeout", s.command, s)
 		}
 		return s, err
 	}
@@ -138,11 +139,11 @@ func execute(ctx context.Context, argv ...string) (sample, error) {
 	cmd.WaitDelay = gracePeriod
 	start := time.Now()
 	err := cmd.Run()
-	s := sample{time: time.Since(start), stdout: stdout.Bytes(), peak: peakMemory(cmd.ProcessState)}
+	s := sample{command: strings.Join(argv, " "), time: time.Since(start), stdout: stdout.Bytes(), peak: peakMemory(cmd.ProcessState)}
 	if err != nil {
 		const quoted = 1000
 		output := stdout.String() + stderr.String()
-		err = fmt.Errorf("%s: %w\n%s", strings.Join(argv, " "), err, output[max(len(output)-quoted, 0):])
+		err = fmt.Errorf("%s: %w\n%s", s.command, err, output[max(len(output)-quoted, 0):])
 	}
 	return s, err
 }
