@@ -1,8 +1,6 @@
 package store
 
 import (
-	"slices"
-
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
@@ -71,16 +69,18 @@ func (s *Snapshot) readContent(number uint32) (c content, err error) {
 			e := &c.entries[i]
 			e.Size, e.QueueID, e.Time = int64(d.upTo(maxInputSize)), d.uint32(), d.duration()
 		}
-		instance := ""
+		// One copy of the rest holds all the strings.
+		text := string(d.rest)
+		next := func() string {
+			n := len(d.raw(d.int()))
+			return text[len(text)-len(d.rest)-n:][:n]
+		}
 		for i := range c.entries {
 			e := &c.entries[i]
 			e.Kind, e.Key = Kind(d.upTo(uint64(Hang))), d.bool()
-			if name := d.raw(d.int()); string(name) != instance {
-				instance = string(name)
-			}
-			e.Instance, e.Peer, e.PeerID, e.Name = instance, d.string(), d.uint32(), d.string()
+			e.Instance, e.Peer, e.PeerID, e.Name = next(), next(), d.uint32(), next()
+			d.require(i == 0 || max(c.entries[i-1].Kind, Find) <= max(e.Kind, Find))
 		}
-		d.require(slices.IsSortedFunc(c.entries, compareEntries))
 	})
 	return c, err
 }

@@ -140,7 +140,7 @@ func (c *checker) campaign(header *campaign, lost map[index.ID]int) {
 	}
 	name := fmt.Sprintf("campaign %q (%s) of target %q", header.Name, header.ID.Short(), header.Target)
 	stored, err := c.readContent(header.number)
-	if err == nil && (stored.Campaign != header.Campaign || stored.header().Campaign != header.Campaign) {
+	if err == nil && (stored.Campaign != header.Campaign || stored.header().Campaign != header.Campaign || !slices.IsSortedFunc(stored.entries, compareEntries)) {
 		err = fmt.Errorf("%s disagrees with the catalog", key{kind: kindEntries, owner: header.number})
 	}
 	if err != nil {

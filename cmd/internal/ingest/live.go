@@ -88,19 +88,25 @@ func (l *Live) retries(t *store.Trace) bool {
 	return t.Memory > 0 && (l.options.Memory == 0 || l.options.Memory > t.Memory)
 }
 
-func (l *Live) trace(ctx context.Context, inputs []*input, first bool, done *atomic.Int64) ([]store.Trace, error) {
+func (l *Live) warmUp(ctx context.Context, inputs []*input) (time.Duration, error) {
+	sample := spread(dataOf(inputs), sampleSize)
+	start := time.Now()
+	calibration, err := l.Program.Calibrate(ctx, sample)
+	l.Calibration = &calibration
+	const runs = 3 // of each input, at least
+	return time.Since(start) / time.Duration(runs*len(sample)), err
+}
+
+func dataOf(inputs []*input) [][]byte {
 	data := make([][]byte, len(inputs))
 	for i, in := range inputs {
 		data[i] = in.data
 	}
-	if l.Calibration == nil {
-		calibration, err := l.Program.Calibrate(ctx, spread(data, sampleSize))
-		if err != nil {
-			return nil, err
-		}
-		l.Calibration = &calibration
-	}
-	results, err := l.Program.Trace(ctx, data, func() { done.Add(1) })
+	return data
+}
+
+func (l *Live) trace(ctx context.Context, inputs []*input, first bool, done *atomic.Int64) ([]store.Trace, error) {
+	results, err := l.Program.Trace(ctx, dataOf(inputs), func() { done.Add(1) })
 	if err != nil {
 		return nil, err
 	}

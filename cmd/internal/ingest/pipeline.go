@@ -38,6 +38,9 @@ type Tracer interface {
 	// from the archive, the campaign has only a timeout.
 	begin(c *campaign.Campaign) error
 	end()
+	// warmUp is called once, before any input is traced, with the first that are
+	// wanted. It returns about how long one takes.
+	warmUp(ctx context.Context, inputs []*input) (time.Duration, error)
 	// wanted returns those of the inputs that it would trace.
 	wanted(inputs []*input) []*input
 	// trace returns the inputs' traces, and adds to done as it goes. first says
@@ -76,8 +79,8 @@ type Pipeline struct {
 	console Console
 
 	counted map[index.ID]bool
-	// slice is how many inputs the tracer can be expected to do between commits.
-	slice int
+	// pace is how long an input has lately taken, or zero before the first.
+	pace time.Duration
 
 	// These wait for the next commit.
 	inputs    [][]byte
@@ -94,7 +97,7 @@ func New(path string, o store.Options, tracer Tracer, console Console) (*Pipelin
 	}
 	return &Pipeline{
 		path: path, options: o, archive: a, tracer: tracer, console: console,
-		counted: make(map[index.ID]bool), slice: 256, committed: time.Now(),
+		counted: make(map[index.ID]bool), committed: time.Now(),
 	}, nil
 }
 
@@ -141,8 +144,13 @@ func (p *Pipeline) process(ctx context.Context, batch []*input, done *atomic.Int
 	wanted := p.tracer.wanted(slices.DeleteFunc(slices.Clone(batch), func(in *input) bool { return !in.run }))
 	done.Add(int64(len(batch) - len(wanted)))
 
+	if len(wanted) > 0 && p.pace == 0 {
+		if p.pace, err = p.tracer.warmUp(ctx, wanted); err != nil {
+			return err
+		}
+	}
 	for len(wanted) > 0 {
-		start, n := time.Now(), min(p.slice, len(wanted))
+		start, n := time.Now(), p.stride(len(wanted))
 		traces, err := p.tracer.trace(ctx, wanted[:n], first, done)
 		if err != nil {
 			return err
@@ -151,9 +159,7 @@ func (p *Pipeline) process(ctx context.Context, batch []*input, done *atomic.Int
 			p.count(in, &traces[i])
 		}
 		p.traces, wanted, first = append(p.traces, traces...), wanted[n:], false
-
-		const fewest = 64
-		p.slice = int(min(max(float64(n)*commitInterval.Seconds()/time.Since(start).Seconds(), fewest), batchInputs))
+		p.pace = max(time.Since(start)/time.Duration(n), 1)
 		if len(wanted) > 0 && time.Since(p.committed) > commitInterval/2 {
 			if err := p.commit(ctx, nil); err != nil {
 				return err
@@ -166,6 +172,16 @@ func (p *Pipeline) process(ctx context.Context, batch []*input, done *atomic.Int
 		}
 	}
 	return nil
+}
+
+// stride returns how many of the inputs that are left to trace before the next
+// commit. Each stride has costs of its own, so it leaves no small remainder.
+func (p *Pipeline) stride(left int) int {
+	const fewest = 16
+	if n := int(max(commitInterval/max(p.pace, time.Microsecond), fewest)); left >= 2*n {
+		return n
+	}
+	return left
 }
 
 // lookUp fills in the batch's stored traces, and reports whether the build is

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -63,6 +64,10 @@ func (r *Recorded) begin(c *campaign.Campaign) (err error) {
 // faster of two whatever their order. afl-showmap passes over empty files.
 func (r *Recorded) wanted(inputs []*input) []*input {
 	return slices.DeleteFunc(inputs, func(in *input) bool { return len(in.data) == 0 })
+}
+
+func (r *Recorded) warmUp(context.Context, []*input) (time.Duration, error) {
+	return time.Microsecond, nil
 }
 
 func (r *Recorded) trace(ctx context.Context, inputs []*input, _ bool, done *atomic.Int64) ([]store.Trace, error) {
