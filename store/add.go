@@ -120,9 +120,20 @@ func (s *Snapshot) relatives(c content) ([]relative, error) {
 	return found, nil
 }
 
+// withID returns the one relative with that ID, or none.
+func withID(relatives []relative, id index.ID) []relative {
+	if i := slices.IndexFunc(relatives, func(r relative) bool { return r.ID == id }); i >= 0 {
+		return relatives[i : i+1]
+	}
+	return nil
+}
+
 // placeFolder returns the relatives of a plain folder or collection that are
 // the same as it. If there is none, it marks what the folder inherited.
 func (s *Snapshot) placeFolder(c *content, relatives []relative) ([]relative, error) {
+	if same := withID(relatives, c.ID); same != nil { // perhaps without some entries
+		return same, nil
+	}
 	own := len(c.marks())
 	if len(relatives) > 0 && relatives[0].shared == own && (!c.Collection || relatives[0].marks == own) {
 		return relatives[:1], nil
@@ -188,6 +199,9 @@ func (s *Snapshot) markKeys(ctx context.Context, b *build, queue []Entry) error 
 	var tally index.Tally
 	ordinary := make(map[index.ID]bool, len(ids))
 	err := s.visitTraces(ctx, b, ids, index.WithEdges, func(h hit, t *Trace) error {
+		if e := &order[h.position]; e.Size != t.Size {
+			return fmt.Errorf("entry %q has size %d, but its trace has %d", e.Name, e.Size, t.Size)
+		}
 		if ordinary[t.Input] = true; t.Outcome == Normal && t.Size > 0 {
 			tally.Add(uint32(h.position), false, t.Edges)
 		}

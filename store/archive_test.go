@@ -184,6 +184,40 @@ func TestMergeWithoutCrashes(t *testing.T) {
 	before := mustDump(t, private)
 	must(t, Merge(ctx, private.path, []string{public.path}, Options{}, MergeOptions{}))
 	requireEqual(t, "merged back", mustDump(t, private), before)
+
+	// The folder makes its campaign whole again, and is not taken for the next.
+	add(t, public, v1, folder(1, "b badfile"))
+	requireEqual(t, "ingested again", outline(t, public), "+b +badfile | s +a")
+}
+
+func TestOneSourceKnowsThatAnothersInputCrashes(t *testing.T) {
+	old, shard, public := newArchive(t), newArchive(t), newArchive(t)
+	add(t, old, v1, folder(0, "a b"))
+	add(t, shard, v2, folder(0, "a b"), Trace{Input: index.Sum([]byte("b")), Size: 1, Outcome: Crashed})
+	must(t, Merge(ctx, public.path, []string{old.path, shard.path}, Options{}, MergeOptions{NoCrashes: true}))
+	requireEqual(t, "campaigns", outline(t, public), "+a")
+}
+
+func TestOrigins(t *testing.T) {
+	ids := []index.ID{index.Sum([]byte("s")), index.Sum([]byte("crash")), index.Sum([]byte("absent"))}
+	got := view(t, sample(t), func(s *Snapshot) (got string, err error) {
+		err = s.Origins(ctx, "t", ids, func(i int, c Campaign, e Entry) bool {
+			got += fmt.Sprintf("%d:%s@%d ", i, e.Kind, c.Start.Hour())
+			return i == 1
+		})
+		return got, err
+	})
+	requireEqual(t, "origins", got, "0:initial@0 1:crash@0 1:crash@1 1:crash@2 ")
+}
+
+func TestNewTracesLeaveOtherCampaignsAlone(t *testing.T) {
+	a := sample(t) // on v2, only the last campaign is measured
+	must(t, a.Update(ctx, func(tx *Tx) error {
+		must(t, tx.AddTraces(v2, []Trace{traceOf(v2, "1-1")}))
+		h, err := tx.History(ctx, v2)
+		requireEqual(t, "campaigns read again", fmt.Sprint(len(h.state.fresh)), "1")
+		return err
+	}))
 }
 
 func TestMergeRefusesContradictions(t *testing.T) {

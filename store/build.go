@@ -1,7 +1,7 @@
 package store
 
 import (
-	"errors"
+	"fmt"
 	"time"
 
 	"github.com/mcmdb/mcmdb/index"
@@ -54,8 +54,8 @@ func (b *Build) scale(t *Trace) time.Duration {
 
 // listBuild returns the catalog's entry for b, and adds one if there is none.
 func (tx *Tx) listBuild(b Build) (*build, error) {
-	if b.Target == "" {
-		return nil, errors.New("a build needs a target")
+	if b.Target == "" || len(b.Command) > maxStrings {
+		return nil, fmt.Errorf("a build needs a target, and at most %d arguments", maxStrings)
 	}
 	if found, err := tx.catalog.build(b); err == nil {
 		if b.Unstable && !found.Unstable {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,8 +61,9 @@ func (k Kind) Queued() bool { return k <= Find }
 // text: escape them before they reach a terminal or a path.
 type Entry struct {
 	Input index.ID
-	Size  int64
-	Kind  Kind
+	// Size is the length of the input.
+	Size int64
+	Kind Kind
 	// Instance names the parallel fuzzer that has the entry, if there are names.
 	Instance string
 	// Name is its file name.
@@ -175,31 +177,23 @@ func (s *Snapshot) CountInputs(target string) (int, error) {
 	return int(all.GetCardinality()), nil
 }
 
-// Origins calls visit for every entry of a target that has one of ids, with the
-// position of that id, oldest campaign first.
-func (s *Snapshot) Origins(target string, ids []index.ID, visit func(i int, c Campaign, e Entry)) error {
-	return s.origins(target, ids, false, visit)
-}
-
-// FirstOrigins is like [Snapshot.Origins], but visits only the first entry of
-// each id. It is much faster for seeds that many campaigns were handed.
-func (s *Snapshot) FirstOrigins(target string, ids []index.ID, visit func(i int, c Campaign, e Entry)) error {
-	return s.origins(target, ids, true, visit)
-}
-
-func (s *Snapshot) origins(target string, ids []index.ID, firstOnly bool, visit func(i int, c Campaign, e Entry)) error {
+// Origins calls visit for the entries of a target that have one of ids, with the
+// position of that id, oldest campaign first. Once visit returns false for an
+// id, it is not called for that one again, which saves reading the many
+// campaigns that were handed a seed.
+func (s *Snapshot) Origins(ctx context.Context, target string, ids []index.ID, visit func(i int, c Campaign, e Entry) (more bool)) error {
 	hits, err := s.find(s.catalog.inputs(), ids)
 	if err != nil {
 		return err
 	}
-	refs, positions := roaring.New(), make(map[index.ID][]int)
+	refs, open := roaring.New(), make(map[index.ID][]hit)
 	for _, h := range hits {
 		refs.Add(uint32(h.ref))
-		positions[ids[h.position]] = append(positions[ids[h.position]], h.position)
+		open[ids[h.position]] = append(open[ids[h.position]], h)
 	}
 	for _, c := range s.catalog.target(target).campaigns {
 		members, failures, err := s.readMembers(c)
-		if err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		if !members.Intersects(refs) && !failures.Intersects(refs) {
@@ -210,15 +204,13 @@ func (s *Snapshot) origins(target string, ids []index.ID, firstOnly bool, visit 
 			return err
 		}
 		for _, e := range found.entries {
-			for _, i := range positions[e.Input] {
-				visit(i, c.Campaign, e)
+			if hits := open[e.Input]; len(hits) > 0 {
+				ref := hits[0].ref
+				open[e.Input] = slices.DeleteFunc(hits, func(h hit) bool { return !visit(h.position, c.Campaign, e) })
+				if len(open[e.Input]) == 0 {
+					refs.Remove(uint32(ref))
+				}
 			}
-			if firstOnly {
-				delete(positions, e.Input)
-			}
-		}
-		if firstOnly {
-			refs.AndNot(roaring.Or(members, failures))
 		}
 	}
 	return nil
@@ -229,6 +221,9 @@ func (tx *Tx) putCampaign(c content) (*campaign, error) {
 	h := c.header()
 	if len(c.entries) > maxEntries || max(len(h.instances), len(h.absent)) > maxStrings {
 		return nil, fmt.Errorf("campaign %q is over the limit of %d entries and %d instances; split it", c.Name, maxEntries, maxStrings)
+	}
+	if _, err := tx.catalog.campaign(c.Campaign); err == nil {
+		return nil, fmt.Errorf("campaign %q has the ID of another, %s", c.Name, c.ID.Short())
 	}
 	members, err := tx.encodeMembers(c.entries)
 	if err != nil {

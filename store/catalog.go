@@ -62,6 +62,18 @@ type target struct {
 
 func newCatalog() *catalog { return &catalog{epoch: rand.Uint64()} }
 
+// count returns the number of campaigns and builds, and that of blocks.
+func (c *catalog) count() (listed int, blocks int64) {
+	blocks = int64(c.inputBlocks)
+	for _, t := range c.targets {
+		listed += len(t.campaigns) + len(t.builds)
+		for _, b := range t.builds {
+			blocks += int64(b.blocks)
+		}
+	}
+	return listed, blocks
+}
+
 func (c *catalog) newOwner() uint32 {
 	c.lastOwner++
 	return c.lastOwner
@@ -138,7 +150,11 @@ func (c *catalog) encode() []byte {
 
 func (s *Snapshot) readCatalog() (*catalog, error) {
 	c := new(catalog)
-	return c, s.decode(key{kind: kindCatalog}, c.decode)
+	return c, s.decode(key{kind: kindCatalog}, func(d *decoder) {
+		c.decode(d)
+		_, blocks := c.count()
+		d.require(blocks <= s.records.size()/minBlockBytes)
+	})
 }
 
 func (c *catalog) decode(d *decoder) {

@@ -111,16 +111,13 @@ func (c *checker) inputs() (lost map[index.ID]int) {
 
 // ids returns a block's IDs, as far as they are readable, and checks its tags.
 func (c *checker) ids(owner, block uint32) ([]index.ID, error) {
-	whole, err := c.readList(key{kindIDs, owner, block}, idSize)
+	ids, err := c.readIDs(owner, block)
 	if err != nil {
 		return nil, err
 	}
-	var (
-		ids  []index.ID
-		want []byte
-	)
-	for id := range slices.Chunk(whole, idSize) {
-		ids, want = append(ids, index.ID(id)), append(want, id[:tagSize]...)
+	var want []byte
+	for _, id := range ids {
+		want = append(want, id[:tagSize]...)
 	}
 	return ids, c.expect(key{kindTags, owner, block}, want)
 }

@@ -240,9 +240,21 @@ func TestCheckComparesIndexWithTraces(t *testing.T) {
 func TestCompressionBomb(t *testing.T) {
 	// A zstd frame of no stated size, in which every four bytes stand for 128 KiB.
 	frame := slices.Concat([]byte{0x28, 0xb5, 0x2f, 0xfd, 0, 0x58}, bytes.Repeat([]byte{0x02, 0, 0x10, 0}, 1<<17), []byte{0x03, 0, 0x10, 0})
-	record := slices.Concat(make([]byte, sealSize-1), []byte{1}, frame)
-	if _, err := unseal(key{kind: kindData}, record, nil); !errors.Is(err, ErrCorrupt) {
-		t.Errorf("got %v, want ErrCorrupt", err)
+	for _, body := range [][]byte{frame, slices.Concat(compressor().EncodeAll([]byte("small"), nil), frame)} {
+		record := slices.Concat(make([]byte, sealSize-1), []byte{1}, body)
+		if _, err := unseal(key{kind: kindData}, record, nil); !errors.Is(err, ErrCorrupt) {
+			t.Errorf("got %v, want ErrCorrupt", err)
+		}
+	}
+}
+
+func TestCatalogCannotListMoreBlocksThanFitTheFile(t *testing.T) {
+	crafted := tamper(t, sample(t), func(tx *Tx) error {
+		tx.catalog.inputBlocks, tx.dirty = maxBlocks, true
+		return nil
+	})
+	if problems, err := crafted.Check(ctx); err != nil || len(problems) != 1 {
+		t.Errorf("got %d problems and %v, want one", len(problems), err)
 	}
 }
 
@@ -280,6 +292,8 @@ func FuzzRecords(f *testing.F) {
 
 // memory holds records whose checksums are taken on trust.
 type memory map[key][]byte
+
+func (m memory) size() int64 { return 1 << 20 }
 
 func (m memory) get(k key) ([]byte, error) {
 	if record, ok := m[k]; ok {

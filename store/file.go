@@ -163,6 +163,8 @@ func (f *file) close() {
 
 func (f *file) generation() uint64 { return uint64(f.tx.ID()) }
 
+func (f *file) size() int64 { return f.tx.Size() }
+
 func (f *file) get(k key) (record []byte, err error) {
 	err = guard(func() error {
 		record = f.bucket.Get(k.bytes())

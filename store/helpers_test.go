@@ -85,7 +85,7 @@ func afl(start int, words string) run {
 			e = entry(Crash, word[1:])
 		case '<':
 			e = entry(Find, input)
-			e.Peer = peer
+			e.Peer, e.PeerID = peer, 1
 		}
 		e.Instance, e.QueueID = instance, queueID
 		r.entries, queueID = append(r.entries, e), queueID+1

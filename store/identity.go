@@ -1,11 +1,8 @@
 package store
 
 import (
-	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/mcmdb/mcmdb/index"
 )
@@ -82,7 +79,7 @@ func (c content) newID() index.ID {
 func sameRun(a, b content) bool {
 	ma, mb := a.marks(), b.marks()
 	if ma.nested(mb) {
-		return true
+		return timed(a) && timed(b) || a.Start.Equal(b.Start) || shareInput(a, b)
 	}
 	// They may have different instances, or have been copied while running.
 	ia, ib := byInstance(a.entries), byInstance(b.entries)
@@ -97,6 +94,17 @@ func sameRun(a, b content) bool {
 	}
 	return shared || imports(a, ia, ib) || imports(b, ib, ia) ||
 		len(ma) == 0 && sameBeginning(a, b) || len(mb) == 0 && sameBeginning(b, a)
+}
+
+// timed reports whether a campaign's marks hold times. Classic AFL's do not, so
+// the first finds of unrelated campaigns can have the same.
+func timed(c content) bool {
+	return slices.ContainsFunc(c.entries, func(e Entry) bool { return e.Kind == Find && e.Time > 0 })
+}
+
+func shareInput(a, b content) bool {
+	inputs := content{entries: a.entries}.marks()
+	return slices.ContainsFunc(b.entries, func(e Entry) bool { return inputs.has(inputMark(e.Input)) })
 }
 
 func byInstance(entries []Entry) map[string][]Entry {
@@ -116,17 +124,18 @@ func byInstance(entries []Entry) map[string][]Entry {
 func imports(c content, own, theirs map[string][]Entry) bool {
 	type find struct {
 		instance string
+		queueID  uint32
 		input    index.ID
 	}
 	finds := make(map[find]bool)
 	for name, entries := range theirs {
 		for _, e := range entries {
 			if own[name] == nil && e.Kind == Find && e.Peer == "" {
-				finds[find{name, e.Input}] = true
+				finds[find{name, e.QueueID, e.Input}] = true
 			}
 		}
 	}
-	return slices.ContainsFunc(c.entries, func(e Entry) bool { return e.Peer != "" && finds[find{e.Peer, e.Input}] })
+	return slices.ContainsFunc(c.entries, func(e Entry) bool { return e.Peer != "" && finds[find{e.Peer, e.PeerID, e.Input}] })
 }
 
 // sameBeginning reports whether a campaign without finds began when and as
@@ -141,92 +150,4 @@ func sameBeginning(findless, other content) bool {
 		names[e.Name], inputs[e.Input] = !findless.Start.IsZero(), true
 	}
 	return !slices.ContainsFunc(queued(findless.entries), func(e Entry) bool { return !names[e.Name] && !inputs[e.Input] })
-}
-
-// compareViews orders two views of one queue, the later last: it has more
-// finds, or more entries, or has been trimmed further.
-func compareViews(a, b []Entry) int {
-	size := func(entries []Entry) (total int64) {
-		for _, e := range entries {
-			total += e.Size
-		}
-		return total
-	}
-	return cmp.Or(len(findMarks(a))-len(findMarks(b)), len(a)-len(b), cmp.Compare(size(b), size(a)), slices.CompareFunc(b, a, compareEntries))
-}
-
-// join returns the one campaign that two views of it make. The result does not
-// depend on their order.
-func join(a, b content) content {
-	if cmp.Or(compareViews(queued(a.entries), queued(b.entries)), cmp.Compare(b.Layout, a.Layout)) < 0 {
-		a, b = b, a
-	}
-	joined := content{Campaign: a.Campaign, entries: queued(a.entries)}
-	joined.Name, joined.Start, joined.Timeout = min(a.Name, b.Name), earliest(a.Start, b.Start), max(a.Timeout, b.Timeout)
-
-	if a.Described && !a.marks().nested(b.marks()) && !sameBeginning(b, a) {
-		instances := byInstance(a.entries)
-		for name, theirs := range byInstance(b.entries) {
-			if compareViews(instances[name], theirs) < 0 {
-				instances[name] = theirs
-			}
-		}
-		joined.entries = slices.Concat(slices.Collect(maps.Values(instances))...)
-		joined.ID = joined.newID()
-	}
-	joined.absorb(a)
-	joined.absorb(b)
-	return joined
-}
-
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-// absorb adds to c what another view knows beyond its queue: its crashes and
-// hangs, which inputs are key, and for a plain folder which were initial.
-func (c *content) absorb(other content) {
-	type failure struct {
-		kind  Kind
-		input index.ID
-		mark  uint64
-	}
-	group := func(entries []Entry) map[failure][]Entry {
-		groups := make(map[failure][]Entry)
-		for _, e := range entries {
-			if f := (failure{e.Kind, e.Input, e.Mark}); !e.Kind.Queued() {
-				groups[f] = append(groups[f], e)
-			}
-		}
-		return groups
-	}
-	failures := group(c.entries)
-	for f, theirs := range group(other.entries) {
-		if compareViews(failures[f], theirs) < 0 {
-			failures[f] = theirs
-		}
-	}
-
-	keys, initial := make(map[index.ID]bool), make(map[index.ID]bool)
-	for _, e := range queued(other.entries) {
-		keys[e.Input] = keys[e.Input] || e.Key
-		initial[e.Input] = initial[e.Input] || e.Kind == Initial && !c.Described
-	}
-	var entries []Entry
-	for _, e := range c.entries {
-		if e.Kind.Queued() {
-			if e.Key = e.Key || keys[e.Input]; initial[e.Input] {
-				e.Kind = Initial
-			}
-			entries = append(entries, e)
-		}
-	}
-	for _, group := range failures {
-		entries = append(entries, group...)
-	}
-	slices.SortFunc(entries, compareEntries)
-	c.entries = entries
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/mcmdb/mcmdb/index"
 )
 
 // outline lists an archive's campaigns in the words of afl.
@@ -41,9 +43,14 @@ func TestDescribedCampaignsInAnyOrder(t *testing.T) {
 		runs []run
 		want string
 	}{
-		"copied":           {[]run{afl(0, "s +a +b"), afl(0, "s +a +b")}, "s +a +b"},
-		"resumed":          {[]run{afl(0, "s +a"), afl(5, "s +a +b"), afl(9, "s +a +b +c")}, "s +a +b +c"},
-		"trimmed since":    {[]run{afl(0, "s +a/long +b"), afl(0, "s +a +b")}, "s +a +b"},
+		"copied":          {[]run{afl(0, "s +a +b"), afl(0, "s +a +b")}, "s +a +b"},
+		"resumed":         {[]run{afl(0, "s +a"), afl(5, "s +a +b"), afl(9, "s +a +b +c")}, "s +a +b +c"},
+		"trimmed since":   {[]run{afl(0, "s +a/long"), afl(0, "s +a +b")}, "s +a +b"},
+		"copy cut short":  {[]run{afl(0, "s +a/long +b"), afl(0, "s +a +b")}, "s +a/long +b"},
+		"alike by chance": {[]run{afl(0, "s +a/1"), afl(9, "r +a/2 +b")}, "r +a/2 +b | s +a/1"},
+		"same find by chance": {
+			[]run{afl(0, "m: s +z +a/"), afl(1, "m: s +a/ +y"), afl(1, "n: s +b <m:a/")}, "s +a/ +y s +b +a/ | s +z +a/",
+		},
 		"wiped and reused": {[]run{afl(0, "s +a +b"), afl(1, "s +c +d")}, "s +a +b | s +c +d"},
 		"started together": {[]run{afl(0, "s +a +b"), afl(0, "s +a +c")}, "s +a +b | s +a +c"},
 		"resumed twice over": {
@@ -124,6 +131,26 @@ func TestCorpusGrownInPlaceStartsAtItsFirstNewFind(t *testing.T) {
 	c, _ := add(t, a, v1, grown)
 	entries := view(t, a, func(s *Snapshot) ([]Entry, error) { return s.Entries(c) })
 	requireEqual(t, "start, and time of d", fmt.Sprint(c.Start.Sub(epoch), entries[3].Time), "24h0m0s 1h0m0s")
+}
+
+func TestLaterViewLosesNoFile(t *testing.T) {
+	earlier, later := afl(0, "s +a +b"), afl(0, "s +a +b +c")
+	byHand := entry(Find, "by-hand")
+	byHand.QueueID = 9
+	earlier.entries = append(earlier.entries, byHand)
+	emptied := &later.entries[1]
+	emptied.Input, emptied.Size, emptied.Name = index.Sum(nil), 0, ""
+	for _, order := range permutations([]run{earlier, later}) {
+		a := newArchive(t)
+		add(t, a, v1, order[0])
+		c, _ := add(t, a, v1, order[1])
+		must(t, a.Compact(ctx, CompactOptions{}))
+		var inputs []string
+		for _, e := range view(t, a, func(s *Snapshot) ([]Entry, error) { return s.Entries(c) }) {
+			inputs = append(inputs, string(view(t, a, func(s *Snapshot) ([]byte, error) { return s.Input(e.Input) })))
+		}
+		requireEqual(t, "inputs", fmt.Sprint(inputs), "[s a b c by-hand]")
+	}
 }
 
 func TestUpdateKeepsNameAndStart(t *testing.T) {

@@ -30,12 +30,22 @@ func Merge(ctx context.Context, path string, sources []string, o Options, m Merg
 	if err != nil {
 		return err
 	}
+	// One source may have an input that only another knows to crash.
+	harmful := make(map[index.ID]bool)
+	for _, other := range others {
+		if !m.NoCrashes {
+			break
+		}
+		if err := other.View(ctx, func(s *Snapshot) error { return s.findHarmful(ctx, m.targets(s), harmful) }); err != nil {
+			return err
+		}
+	}
 	to, err := Create(path, o)
 	if err != nil {
 		return err
 	}
 	for _, other := range others {
-		if err := other.View(ctx, func(from *Snapshot) error { return m.merge(ctx, from, to) }); err != nil {
+		if err := other.View(ctx, func(from *Snapshot) error { return m.merge(ctx, from, to, harmful) }); err != nil {
 			return err
 		}
 	}
@@ -158,32 +168,25 @@ func (s *Snapshot) scanTraces(ctx context.Context, b *build, detail index.Detail
 	return nil
 }
 
-func (m MergeOptions) merge(ctx context.Context, from *Snapshot, to *Archive) error {
+func (m MergeOptions) merge(ctx context.Context, from *Snapshot, to *Archive, leaveOut map[index.ID]bool) error {
 	t := newTransfer(from, to)
 	t.targets, t.add = m.targets(from), (*Tx).mergeCampaign
-	if m.NoCrashes {
-		harmful, err := from.harmfulInputs(ctx, t.targets)
-		if err != nil {
-			return err
-		}
-		// The campaign keeps its ID, so that it is still the same one.
-		t.load = func(c *campaign) (content, error) {
-			loaded, err := from.readContent(c.number)
-			loaded.entries = slices.DeleteFunc(loaded.entries, func(e Entry) bool { return harmful[e.Input] })
-			return loaded, err
-		}
+	// A campaign keeps its ID without those inputs, so that it is still the same.
+	t.load = func(c *campaign) (content, error) {
+		loaded, err := from.readContent(c.number)
+		loaded.entries = slices.DeleteFunc(loaded.entries, func(e Entry) bool { return leaveOut[e.Input] })
+		return loaded, err
 	}
 	return t.run(ctx)
 }
 
-// harmfulInputs returns the inputs that have crashed or hung these targets.
-func (s *Snapshot) harmfulInputs(ctx context.Context, targets []*target) (map[index.ID]bool, error) {
-	harmful := make(map[index.ID]bool)
+// findHarmful adds the inputs that have crashed or hung these targets to a set.
+func (s *Snapshot) findHarmful(ctx context.Context, targets []*target, harmful map[index.ID]bool) error {
 	for _, t := range targets {
 		for _, c := range t.campaigns {
 			stored, err := s.readContent(c.number)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			for _, e := range stored.entries[len(queued(stored.entries)):] {
 				harmful[e.Input] = true
@@ -197,11 +200,11 @@ func (s *Snapshot) harmfulInputs(ctx context.Context, targets []*target) (map[in
 				return nil
 			})
 			if err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	return harmful, nil
+	return nil
 }
 
 // mergeCampaign adds a campaign of another archive. What a plain folder
@@ -211,10 +214,8 @@ func (tx *Tx) mergeCampaign(c content) error {
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(relatives, func(r relative) bool { return r.ID == c.ID }); i >= 0 {
-		relatives = relatives[i : i+1]
-	} else if !c.Described {
-		relatives = nil
+	if same := withID(relatives, c.ID); same != nil || !c.Described {
+		relatives = same
 	}
 	_, _, err = tx.settle(c, relatives, func(_, joined content) content { return joined })
 	return err

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"slices"
@@ -74,15 +75,12 @@ type records interface {
 	// get returns a record that has passed [verifySeal]. It must not be changed,
 	// and lasts until the transaction ends.
 	get(key) ([]byte, error)
+	// size returns the length of the file.
+	size() int64
 }
 
-const (
-	// sealSize covers a record's checksum, generation and compression flag.
-	sealSize = 4 + 8 + 1
-	// maxRecord bounds a payload, and so what one record can make a reader
-	// allocate.
-	maxRecord = 512 << 20
-)
+// sealSize covers a record's checksum, generation and compression flag.
+const sealSize = 4 + 8 + 1
 
 var (
 	castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
@@ -136,13 +134,16 @@ func unseal(k key, record, buffer []byte) ([]byte, error) {
 	if record[sealSize-1] == 0 {
 		return append(buffer, body...), nil
 	}
+	var header zstd.Header
+	if header.Decode(body) != nil || !header.HasFCS || header.FrameContentSize > uint64(k.kind.limit()) {
+		return nil, corrupt(k.String() + " does not state a size within the limit")
+	}
 	// With this slack zstd may copy in whole words, which is much faster.
 	const slack = 32
-	var header zstd.Header
-	if header.Decode(body) == nil && header.FrameContentSize <= maxRecord {
-		buffer = slices.Grow(buffer, int(header.FrameContentSize)+slack)
+	payload, err := decompressor().DecodeAll(body, slices.Grow(buffer, int(header.FrameContentSize)+slack))
+	if err == nil && uint64(len(payload)-len(buffer)) != header.FrameContentSize {
+		err = errors.New("it is longer than it says")
 	}
-	payload, err := decompressor().DecodeAll(body, buffer)
 	if err != nil {
 		return nil, corrupt(fmt.Sprintf("%s: %v", k, err))
 	}

@@ -133,9 +133,9 @@ func (s *salvage) collect(unclaimed map[index.ID]int64) {
 	for _, t := range targets {
 		for _, b := range t.builds {
 			for block := range b.blocks {
-				ids, _ := s.from.readList(key{kindIDs, b.number, block}, idSize)
-				for id := range slices.Chunk(ids, idSize) {
-					claim(t.name, index.ID(id))
+				ids, _ := s.from.readIDs(b.number, block) // a lost block claims none
+				for _, id := range ids {
+					claim(t.name, id)
 				}
 			}
 		}

@@ -13,8 +13,10 @@ import (
 // trust in its tree. Freed pages keep old versions, so for each key it takes
 // the one of the highest generation.
 type heap struct {
-	file  io.ReaderAt
+	file  *io.SectionReader
 	found map[key]find
+	// wasted counts the bytes of records that failed their checksums.
+	wasted int64
 }
 
 type find struct {
@@ -34,7 +36,7 @@ func (a *Archive) scavenge(read func(*Snapshot) error) error {
 	if err != nil {
 		return err
 	}
-	h := &heap{file: f, found: make(map[key]find)}
+	h := &heap{file: io.NewSectionReader(f, 0, info.Size()), found: make(map[key]find)}
 	for offset := int64(0); offset < info.Size(); offset += pageSize {
 		if n, ok := readNode(io.NewSectionReader(f, offset, info.Size()-offset)); ok && n.flags == leafPage && n.id == uint64(offset/pageSize) {
 			h.gather(n, offset, true)
@@ -64,8 +66,7 @@ func (h *heap) gather(n node, base int64, outer bool) {
 				h.gather(page, base+e.offset+e.keySize+bucketHeader, false)
 			}
 		}
-		// Overlapping elements could make a small file take very long.
-		if e.bucket || e.keySize != keySize || e.valueSize > maxRecord+sealSize || e.offset < next {
+		if h.wasted+e.valueSize > 4*h.size() || e.bucket || e.keySize != keySize || e.valueSize > maxRecord+sealSize || e.offset < next {
 			continue
 		}
 		b, ok := n.read(e.offset, keySize+e.valueSize)
@@ -75,6 +76,9 @@ func (h *heap) gather(n node, base int64, outer bool) {
 		k, _ := parseKey(b[:keySize])
 		record := b[keySize:]
 		if verifySeal(k, record) != nil {
+			// A wrong length must not hide the records after it, nor many wrong
+			// lengths make the search read the file over and over.
+			h.wasted += e.valueSize
 			continue
 		}
 		next = e.offset + int64(len(b))
@@ -94,6 +98,8 @@ func (h *heap) dropMixedBlocks() {
 		})
 	})
 }
+
+func (h *heap) size() int64 { return h.file.Size() }
 
 func (h *heap) get(k key) ([]byte, error) {
 	f, ok := h.found[k]
@@ -142,6 +148,7 @@ func (h *heap) catalog(s *Snapshot) *catalog {
 				listed.Build = b.Build
 			} else {
 				t := c.listTarget(b.Target)
+				b.blocks = 0 // the search says how many there are
 				t.builds = append(t.builds, b)
 			}
 		}

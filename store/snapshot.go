@@ -50,8 +50,8 @@ type Tx struct {
 
 // put stores a record, compressed if that is worth it.
 func (tx *Tx) put(k key, payload []byte) error {
-	if len(payload) > maxRecord {
-		return fmt.Errorf("%s would take %d bytes, over the limit of %d", k, len(payload), maxRecord)
+	if len(payload) > k.kind.limit() {
+		return fmt.Errorf("%s would take %d bytes, over the limit of %d", k, len(payload), k.kind.limit())
 	}
 	tx.dirty = true
 	return tx.file.put(k, seal(k, tx.file.generation(), payload))
@@ -81,6 +81,9 @@ func (tx *Tx) deleteAll(owner uint32, kinds ...kind) error {
 func (tx *Tx) commit() error {
 	if !tx.dirty {
 		return nil
+	}
+	if listed, _ := tx.catalog.count(); listed > maxListed {
+		return fmt.Errorf("an archive holds at most %d campaigns and builds; remove some, or start another", maxListed)
 	}
 	if err := tx.put(key{kind: kindCatalog}, tx.catalog.encode()); err != nil {
 		return err

@@ -115,6 +115,15 @@ func (s *Snapshot) readList(k key, itemSize int) ([]byte, error) {
 	return list, err
 }
 
+// readIDs returns the ID of each slot of a block.
+func (s *Snapshot) readIDs(owner, block uint32) (ids []index.ID, err error) {
+	list, err := s.readList(key{kindIDs, owner, block}, idSize)
+	for id := range slices.Chunk(list, idSize) {
+		ids = append(ids, index.ID(id))
+	}
+	return ids, err
+}
+
 // A hit says where the ID at some position of a list is stored.
 type hit struct {
 	position int

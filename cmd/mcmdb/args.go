@@ -110,6 +110,9 @@ func takeFlag(command *cli.Command, args []string) (flag string, rest []string, 
 	switch {
 	case found == nil:
 		return "", nil, unknownFlag(command, arg, name)
+	case hasValue && value == "", !hasValue && found.TakesValue() && len(rest) > 0 && rest[0] == "":
+		// An unset variable in a script must not pass for leaving the flag out.
+		return "", nil, usagef("%s has an empty value", strings.TrimSuffix(arg, "="))
 	case hasValue:
 		return "--" + name + "=" + value, rest, nil
 	case !found.TakesValue():

@@ -20,8 +20,9 @@ func (sel *selector) explainSeed(ctx context.Context, corpus *minimize.Result, i
 	if outcome, ok := outcomes[in.ID]; ok {
 		story.Outcome = outcome.String()
 	}
-	return story, sel.snapshot.Origins(sel.target.Name, []index.ID{in.ID}, func(_ int, c store.Campaign, e store.Entry) {
+	return story, sel.snapshot.Origins(ctx, sel.target.Name, []index.ID{in.ID}, func(_ int, c store.Campaign, e store.Entry) bool {
 		story.Origins = append(story.Origins, originOf(c, e))
+		return true
 	})
 }
 

@@ -172,6 +172,9 @@ func (o *ingestOptions) ingest(ctx context.Context, c *console, campaigns []*cam
 			printIngested(c, found, r)
 		}
 	}
+	if err := p.View(ctx, func(s *store.Snapshot) error { return noteOlderBuild(c, s, tracer.Build()) }); err != nil {
+		return err
+	}
 	result.work = summarise(c, tracer.Build(), p.Counts, live)
 	if result.warnOfFailures(c); o.json {
 		return printJSON(c, result)

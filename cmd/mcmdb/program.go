@@ -77,6 +77,16 @@ func (o *programOptions) explain(err error) error {
 	return advise(err, "Check its arguments by running it on one input, and that the code that reads the input is instrumented.")
 }
 
+// noteOlderBuild says if other commands will not read b by default, as after a
+// change to the program is reverted.
+func noteOlderBuild(c *console, s *store.Snapshot, b store.Build) error {
+	t, err := s.Target(b.Target)
+	if n := len(t.Builds); n > 0 && t.Builds[n-1].ID != b.ID {
+		c.notef("this is not the target's newest build; give --build %s to select from it", b.ID.Short())
+	}
+	return err
+}
+
 // work is the part of a result that says what was traced.
 type work struct {
 	Target      string   `json:"target"`

@@ -186,8 +186,9 @@ func (sel *selector) run(ctx context.Context) (*report.Selection, error) {
 			archived, ids = append(archived, &s.Seeds[i]), append(ids, seed.ID)
 		}
 	}
-	return s, sel.snapshot.FirstOrigins(h.Build.Target, ids, func(i int, c store.Campaign, e store.Entry) {
+	return s, sel.snapshot.Origins(ctx, h.Build.Target, ids, func(i int, c store.Campaign, e store.Entry) bool {
 		archived[i].Campaign, archived[i].CampaignID, archived[i].Source = c.Name, report.Hash(c.ID), e.Name
+		return false
 	})
 }
 

@@ -49,7 +49,7 @@ func (pl *plan) changes(ctx context.Context, s *store.Snapshot, build store.Buil
 	var (
 		changes Changes
 		ids     []index.ID
-		lists   []*[]Changed // for each of ids, until it is listed
+		lists   []*[]Changed // for each of ids
 	)
 	err = s.Traces(ctx, build, pl.ids, index.InputsOnly, func(i int, now store.Trace) error {
 		switch was := before[i]; {
@@ -65,10 +65,9 @@ func (pl *plan) changes(ctx context.Context, s *store.Snapshot, build store.Buil
 	if err != nil || len(ids) == 0 {
 		return Changes{}, err
 	}
-	err = s.Origins(build.Target, ids, func(i int, c store.Campaign, e store.Entry) {
-		if lists[i] != nil {
-			*lists[i], lists[i] = append(*lists[i], Changed{c, e}), nil
-		}
+	err = s.Origins(ctx, build.Target, ids, func(i int, c store.Campaign, e store.Entry) bool {
+		*lists[i] = append(*lists[i], Changed{c, e})
+		return false
 	})
 	return changes, err
 }
