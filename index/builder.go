@@ -2,6 +2,8 @@ package index
 
 import (
 	"cmp"
+	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -14,7 +16,24 @@ type Builder struct {
 	campaigns  int
 	candidates int
 	edges      []Edge
+	bars       []bar // for each of edges
 	positions  positions
+}
+
+// A bar is what an input must at least match to become an edge's fastest or
+// smallest holder. Nearly all fail, and this shows it without following a pointer.
+type bar struct{ time, size uint64 }
+
+func barOf(e *Edge) bar { return bar{timeKey(e.Fastest), sizeKey(e.Smallest)} }
+
+// timeKey and sizeKey never order inputs against [Faster] and [Smaller].
+func timeKey(in *Input) uint64 { return uint64(in.Time) - 1 }
+
+func sizeKey(in *Input) uint64 {
+	if in.Size >= math.MaxUint32 {
+		return math.MaxUint64
+	}
+	return uint64(in.Size)<<32 | uint64(binary.BigEndian.Uint32(in.ID[:]))
 }
 
 // Extend returns a builder that starts from x, which it leaves unchanged.
@@ -22,6 +41,7 @@ func Extend(x *Index) *Builder {
 	b := &Builder{campaigns: x.Campaigns, candidates: x.Candidates, edges: slices.Clone(x.Edges)}
 	for i := range b.edges {
 		b.positions.set(b.edges[i].ID, i)
+		b.bars = append(b.bars, barOf(&b.edges[i]))
 	}
 	return b
 }
@@ -31,15 +51,19 @@ func Extend(x *Index) *Builder {
 func (b *Builder) AddCandidate(c Candidate) {
 	b.candidates++
 	in := new(c.Input)
+	own := bar{timeKey(in), sizeKey(in)}
 	for _, id := range c.Edges {
 		i := b.positions.get(id)
 		if i < 0 {
 			b.positions.set(id, len(b.edges))
 			b.edges = append(b.edges, Edge{ID: id, Frequency: 1, Collected: true, Holders: 1, Fastest: in, Smallest: in})
+			b.bars = append(b.bars, own)
 			continue
 		}
 		b.edges[i].Holders++
-		b.edges[i].offer(in)
+		if own.time <= b.bars[i].time || own.size <= b.bars[i].size {
+			b.offer(i, in)
+		}
 	}
 }
 
@@ -49,20 +73,21 @@ func (b *Builder) Retime(c Candidate) {
 	in := new(c.Input)
 	for _, id := range c.Edges {
 		if i := b.positions.get(id); i >= 0 {
-			b.edges[i].offer(in)
+			b.offer(i, in)
 		}
 	}
 }
 
-// offer makes in the edge's fastest or smallest holder unless it has a better.
-func (e *Edge) offer(in *Input) {
-	// The first half of each test settles most calls without copying an Input.
-	if (in.Time <= e.Fastest.Time || e.Fastest.Time == 0) && Faster(*in, *e.Fastest) <= 0 {
+// offer makes in an edge's fastest or smallest holder unless it has a better.
+func (b *Builder) offer(i int, in *Input) {
+	e := &b.edges[i]
+	if Faster(*in, *e.Fastest) <= 0 {
 		e.Fastest = in
 	}
-	if in.Size <= e.Smallest.Size && Smaller(*in, *e.Smallest) <= 0 {
+	if Smaller(*in, *e.Smallest) <= 0 {
 		e.Smallest = in
 	}
+	b.bars[i] = barOf(e)
 }
 
 // AddCampaign counts a campaign in the frequencies and debuts of its edges. A

@@ -105,38 +105,27 @@ func (tx *Tx) AddInputs(inputs [][]byte) error {
 	if err != nil {
 		return err
 	}
-	var (
-		fresh    [][]byte
-		freshIDs []index.ID
-		seen     = make(map[index.ID]bool, len(ids))
-	)
+	var fresh []int // positions
+	seen := make(map[index.ID]bool, len(ids))
 	for i, id := range ids {
 		if !known[i] && !seen[id] {
-			seen[id] = true
-			fresh, freshIDs = append(fresh, inputs[i]), append(freshIDs, id)
+			seen[id], fresh = true, append(fresh, i)
 		}
 	}
-	for len(fresh) > 0 {
-		n := blockLength(len(fresh), inputBlockBytes, func(i int) int { return len(fresh[i]) })
-		if err := tx.putInputBlock(freshIDs[:n], fresh[:n]); err != nil {
-			return err
+	blocks := intoBlocks(fresh, inputBlockBytes, func(i int) int { return len(inputs[i]) })
+	first := tx.catalog.inputBlocks
+	tx.catalog.inputBlocks += uint32(len(blocks))
+	return tx.putBlocks(0, first, len(blocks), func(block int) []part {
+		var (
+			data     encoder
+			blockIDs []index.ID
+		)
+		data.int(len(blocks[block]))
+		for _, i := range blocks[block] {
+			data.int(len(inputs[i]))
+			data.raw(inputs[i])
+			blockIDs = append(blockIDs, ids[i])
 		}
-		fresh, freshIDs = fresh[n:], freshIDs[n:]
-	}
-	return nil
-}
-
-func (tx *Tx) putInputBlock(ids []index.ID, inputs [][]byte) error {
-	var e encoder
-	e.int(len(inputs))
-	for _, data := range inputs {
-		e.int(len(data))
-		e.raw(data)
-	}
-	block := tx.catalog.inputBlocks
-	tx.catalog.inputBlocks++
-	if err := tx.putIDs(0, block, ids); err != nil {
-		return err
-	}
-	return tx.put(key{kind: kindData, number: block}, e)
+		return append(idParts(blockIDs), part{kindData, data})
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -87,7 +88,7 @@ var (
 
 	// Constant options cannot fail. Records have their own checksums.
 	compressor = sync.OnceValue(func() *zstd.Encoder {
-		w, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false),
+		w, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(sealers()), zstd.WithEncoderCRC(false),
 			zstd.WithWindowSize(1<<20), zstd.WithSingleSegment(true))
 		return w
 	})
@@ -96,6 +97,10 @@ var (
 		return r
 	})
 )
+
+// sealers is how many blocks are compressed at once. Each takes an encoder's
+// memory, and past a few the rest of a commit takes longer.
+func sealers() int { return min(runtime.GOMAXPROCS(0), 4) }
 
 // seal frames a payload as a record. The checksum covers the key, so that a
 // record cannot pass for another.

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"encoding/binary"
-	"errors"
 	"math/bits"
 	"slices"
 
@@ -180,30 +179,4 @@ func byBlock(hits []hit) func(yield func(uint32, []hit) bool) {
 			hits = hits[n:]
 		}
 	}
-}
-
-// putIDs writes the parts of a block that [Snapshot.find] reads.
-func (tx *Tx) putIDs(owner, block uint32, ids []index.ID) error {
-	if block >= maxBlocks {
-		return errors.New("the archive has too many blocks; compact it")
-	}
-	var tags, whole encoder
-	for _, id := range ids {
-		tags.raw(id[:tagSize])
-		whole.raw(id[:])
-	}
-	return errors.Join(tx.put(key{kindTags, owner, block}, tags), tx.put(key{kindIDs, owner, block}, whole))
-}
-
-// blockLength returns how many of n items go in the next block: at least one,
-// and no more than fit in limit bytes.
-func blockLength(n, limit int, size func(i int) int) int {
-	count, total := 1, size(0)
-	for count < min(n, blockSlots) {
-		if total += size(count); total > limit {
-			break
-		}
-		count++
-	}
-	return count
 }

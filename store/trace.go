@@ -171,15 +171,10 @@ func (tx *Tx) AddTraces(b Build, traces []Trace) error {
 			fresh = append(fresh, traces[i])
 		}
 	}
-	for len(fresh) > 0 {
-		n := blockLength(len(fresh), traceBlockEdges, func(i int) int { return len(fresh[i].Edges) })
-		if err := tx.putTraceBlock(stored, stored.blocks, fresh[:n]); err != nil {
-			return err
-		}
-		stored.blocks++
-		fresh = fresh[n:]
-	}
-	return nil
+	blocks := intoBlocks(fresh, traceBlockEdges, func(t Trace) int { return len(t.Edges) })
+	first := stored.blocks
+	stored.blocks += uint32(len(blocks))
+	return tx.putBlocks(stored.number, first, len(blocks), func(i int) []part { return encodeTraces(blocks[i]) })
 }
 
 // distinct returns the preferred trace of each input, as it would be stored.
@@ -241,7 +236,14 @@ func (tx *Tx) replaceTraces(b *build, traces []Trace, hits []hit) error {
 		for slot, t := range better {
 			all[slot] = *t
 		}
-		if err := tx.putTraceBlock(b, number, all); err != nil {
+		total := 0
+		for _, t := range all {
+			total += len(t.Edges)
+		}
+		if total > maxBlockEdges {
+			return fmt.Errorf("a block of traces would have more than %d edges", maxBlockEdges)
+		}
+		if err := tx.putBlocks(b.number, number, 1, func(int) []part { return encodeTraces(all) }); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -136,9 +135,14 @@ func (b *traceBlock) all() ([]Trace, error) {
 	return traces, nil
 }
 
-// putTraceBlock writes all parts of a block, so that they share a generation.
-func (tx *Tx) putTraceBlock(b *build, number uint32, traces []Trace) error {
-	var heads, edges, classes encoder
+// encodeTraces returns the parts of a block.
+func encodeTraces(traces []Trace) []part {
+	total := 0
+	for i := range traces {
+		total += len(traces[i].Edges)
+	}
+	var heads encoder
+	edges, classes := make(encoder, 0, 2*total+32*len(traces)), make(encoder, 0, total)
 	ids := make([]index.ID, len(traces))
 	for i := range traces {
 		t := &traces[i]
@@ -148,12 +152,7 @@ func (tx *Tx) putTraceBlock(b *build, number uint32, traces []Trace) error {
 		edges.bitmap(roaring.BitmapOf(t.Edges...))
 		classes.raw(t.Classes)
 	}
-	return errors.Join(
-		tx.putIDs(b.number, number, ids),
-		tx.put(key{kindHeads, b.number, number}, heads),
-		tx.put(key{kindEdges, b.number, number}, edges),
-		tx.put(key{kindClasses, b.number, number}, classes),
-	)
+	return append(idParts(ids), part{kindHeads, heads}, part{kindEdges, edges}, part{kindClasses, classes})
 }
 
 func (t *Trace) encodeHead(e *encoder) {
