@@ -166,7 +166,7 @@ func (o Options) checkKept(kept []index.Candidate) error {
 	}
 	switch {
 	case left.seeds < 0:
-		return badOptions("%d seeds are to be kept, more than the %d asked for", len(kept), o.N)
+		return badOptions("%d seeds are to be kept, more than the %d asked for; ask for more, or keep fewer", len(kept), o.N)
 	case left.size < 0:
 		return badOptions("the kept seeds take %d bytes, more than the %d allowed", o.MaxSize-left.size, o.MaxSize)
 	case left.time < 0:

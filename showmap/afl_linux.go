@@ -319,8 +319,7 @@ func (f *forkserver) explainHandshake(ctx context.Context, err error, limit time
 		return &startError{fmt.Sprintf("%q %s", f.name, story), []error{err}}
 	}
 	return &startError{
-		fmt.Sprintf("%v: %q holds neither AFL's forkserver nor libFuzzer, and %s; "+
-			"build it with afl-clang-fast or clang -fsanitize=fuzzer", ErrNotInstrumented, f.name, story),
+		fmt.Sprintf("%v: %q holds neither AFL's forkserver nor libFuzzer, and %s", ErrNotInstrumented, f.name, story),
 		[]error{ErrNotInstrumented, err},
 	}
 }

@@ -110,7 +110,7 @@ func (s *Snapshot) relatives(c content) ([]relative, error) {
 			}
 		}
 		findless := min(r.marks, len(own)) == 0 && (c.Start.IsZero() || c.Start.Equal(other.Start))
-		synced := slices.ContainsFunc(header.absent, sorted(other.instances).has) || slices.ContainsFunc(other.absent, sorted(header.instances).has)
+		synced := header.mayImport(other) || other.mayImport(header)
 		if r.shared > 0 || other.ID == c.ID || c.Described && (findless || synced) {
 			found = append(found, r)
 		}
@@ -118,6 +118,11 @@ func (s *Snapshot) relatives(c content) ([]relative, error) {
 	// The closest first; of several that contain c, the smallest.
 	slices.SortFunc(found, func(a, b relative) int { return cmp.Or(b.shared-a.shared, a.marks-b.marks, a.ID.Compare(b.ID)) })
 	return found, nil
+}
+
+// mayImport reports whether other may have an instance that c lacks.
+func (c *campaign) mayImport(other *campaign) bool {
+	return slices.ContainsFunc(c.absent, func(peer string) bool { return includes(other.instances, peer) || includes(other.instances, "") })
 }
 
 // withID returns the one relative with that ID, or none.
@@ -234,7 +239,7 @@ func (tx *Tx) settle(c content, relatives []relative, adjust func(old, joined co
 		if err != nil {
 			return Campaign{}, Unchanged, err
 		}
-		if c.Described && old.ID != c.ID && !sameRun(c, old) {
+		if c.Described && (own > 0 || old.ID != c.ID) && !sameRun(c, old) {
 			continue
 		}
 		if same = append(same, r.campaign); len(same) == 1 {
@@ -257,6 +262,9 @@ func (tx *Tx) settle(c content, relatives []relative, adjust func(old, joined co
 	var err error
 	for _, old := range same {
 		err = errors.Join(err, tx.dropCampaign(old))
+	}
+	if _, absent := tx.catalog.campaign(c.Campaign); absent == nil { // its marks are another's by chance
+		c.ID = index.Sum(append(c.ID[:], content{entries: c.entries}.marks().encode()...))
 	}
 	stored, putErr := tx.putCampaign(c)
 	if err = errors.Join(err, putErr); err != nil {

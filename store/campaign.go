@@ -133,7 +133,7 @@ func (c content) header() *campaign {
 		}
 	}
 	h.Entries, h.Crashes, h.Hangs = counts[Initial]+counts[Find], counts[Crash], counts[Hang]
-	h.absent = slices.DeleteFunc(h.absent, func(peer string) bool { return sorted(h.instances).has(peer) })
+	h.absent = slices.DeleteFunc(h.absent, func(peer string) bool { return includes(h.instances, peer) })
 	return h
 }
 
@@ -145,9 +145,7 @@ func include(set []string, s string) []string {
 	return set
 }
 
-type sorted []string
-
-func (set sorted) has(s string) bool {
+func includes(set []string, s string) bool {
 	_, found := slices.BinarySearch(set, s)
 	return found
 }

@@ -79,7 +79,7 @@ func (c content) newID() index.ID {
 func sameRun(a, b content) bool {
 	ma, mb := a.marks(), b.marks()
 	if ma.nested(mb) {
-		return timed(a) && timed(b) || a.Start.Equal(b.Start) || shareInput(a, b)
+		return findsAgree(a, b)
 	}
 	// They may have different instances, or have been copied while running.
 	ia, ib := byInstance(a.entries), byInstance(b.entries)
@@ -96,15 +96,27 @@ func sameRun(a, b content) bool {
 		len(ma) == 0 && sameBeginning(a, b) || len(mb) == 0 && sameBeginning(b, a)
 }
 
-// timed reports whether a campaign's marks hold times. Classic AFL's do not, so
-// the first finds of unrelated campaigns can have the same.
-func timed(c content) bool {
-	return slices.ContainsFunc(c.entries, func(e Entry) bool { return e.Kind == Find && e.Time > 0 })
-}
-
-func shareInput(a, b content) bool {
-	inputs := content{entries: a.entries}.marks()
-	return slices.ContainsFunc(b.entries, func(e Entry) bool { return inputs.has(inputMark(e.Input)) })
+// findsAgree reports whether two campaigns' finds of one mark can be the same
+// finds. Trimming shortens a file, so other bytes of the same size show that the
+// marks agree by chance. Classic AFL's marks hold no times and often do, so there
+// it takes the same bytes or the same start.
+func findsAgree(a, b content) bool {
+	theirs := make(map[uint64]Entry)
+	for _, e := range b.entries {
+		if e.Kind == Find && e.Mark != 0 {
+			theirs[e.Mark] = e
+		}
+	}
+	var timed, trimmed bool
+	for _, e := range a.entries {
+		if other, ok := theirs[e.Mark]; ok && e.Kind == Find {
+			if e.Input == other.Input {
+				return true
+			}
+			timed, trimmed = timed || e.Time > 0, trimmed || e.Size != other.Size
+		}
+	}
+	return trimmed && (timed || !a.Start.IsZero() && a.Start.Equal(b.Start))
 }
 
 func byInstance(entries []Entry) map[string][]Entry {
@@ -135,19 +147,24 @@ func imports(c content, own, theirs map[string][]Entry) bool {
 			}
 		}
 	}
-	return slices.ContainsFunc(c.entries, func(e Entry) bool { return e.Peer != "" && finds[find{e.Peer, e.PeerID, e.Input}] })
+	return slices.ContainsFunc(c.entries, func(e Entry) bool {
+		// An instance that came without its records has no name.
+		return e.Peer != "" && (finds[find{e.Peer, e.PeerID, e.Input}] || finds[find{"", e.PeerID, e.Input}])
+	})
 }
 
 // sameBeginning reports whether a campaign without finds began when and as
 // another did. Campaigns launched together share a start time, so the seeds
-// must agree too: by name or by bytes, since trimming changes the bytes.
+// must agree too: by name or by bytes, since trimming changes the bytes. If a
+// start is unknown, only the bytes will do.
 func sameBeginning(findless, other content) bool {
-	if !findless.Start.IsZero() && !findless.Start.Equal(other.Start) {
+	known := !findless.Start.IsZero() && !other.Start.IsZero()
+	if known && !findless.Start.Equal(other.Start) {
 		return false
 	}
 	names, inputs := make(map[string]bool), make(map[index.ID]bool)
 	for _, e := range other.entries {
-		names[e.Name], inputs[e.Input] = !findless.Start.IsZero(), true
+		names[e.Name], inputs[e.Input] = known, true
 	}
 	return !slices.ContainsFunc(queued(findless.entries), func(e Entry) bool { return !names[e.Name] && !inputs[e.Input] })
 }

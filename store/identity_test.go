@@ -43,11 +43,13 @@ func TestDescribedCampaignsInAnyOrder(t *testing.T) {
 		runs []run
 		want string
 	}{
-		"copied":          {[]run{afl(0, "s +a +b"), afl(0, "s +a +b")}, "s +a +b"},
-		"resumed":         {[]run{afl(0, "s +a"), afl(5, "s +a +b"), afl(9, "s +a +b +c")}, "s +a +b +c"},
-		"trimmed since":   {[]run{afl(0, "s +a/long"), afl(0, "s +a +b")}, "s +a +b"},
-		"copy cut short":  {[]run{afl(0, "s +a/long +b"), afl(0, "s +a +b")}, "s +a/long +b"},
-		"alike by chance": {[]run{afl(0, "s +a/1"), afl(9, "r +a/2 +b")}, "r +a/2 +b | s +a/1"},
+		"copied":                  {[]run{afl(0, "s +a +b"), afl(0, "s +a +b")}, "s +a +b"},
+		"resumed":                 {[]run{afl(0, "s +a"), afl(5, "s +a +b"), afl(9, "s +a +b +c")}, "s +a +b +c"},
+		"trimmed since":           {[]run{afl(0, "s +a/long"), afl(0, "s +a +b")}, "s +a +b"},
+		"copy cut short":          {[]run{afl(0, "s +a/long +b"), afl(0, "s +a +b")}, "s +a/long +b"},
+		"alike by chance":         {[]run{afl(0, "s +a/1"), afl(9, "r +a/2 +b")}, "r +a/2 +b | s +a/1"},
+		"same names and seeds":    {[]run{afl(0, "s +a/1 +b/1"), afl(0, "s +a/2 +b/2")}, "s +a/1 +b/1 | s +a/2 +b/2"},
+		"instance without a name": {[]run{afl(0, "s +a"), afl(1, "n: s +b <m:a")}, "s +a s +b +a"},
 		"same find by chance": {
 			[]run{afl(0, "m: s +z +a/"), afl(1, "m: s +a/ +y"), afl(1, "n: s +b <m:a/")}, "s +a/ +y s +b +a/ | s +z +a/",
 		},
@@ -168,5 +170,9 @@ func TestUnknownStartIsStillTheSameCampaign(t *testing.T) {
 	first, _ := add(t, a, v1, r)
 	if again, change := add(t, a, v1, r); first.Start.IsZero() || again != first || change != Unchanged {
 		t.Errorf("got %v and then %v (%s)", first, again, change)
+	}
+	r.entries = afl(0, "s r +a").entries
+	if _, change := add(t, a, v1, r); change != Updated {
+		t.Errorf("with its first find it is %s", change)
 	}
 }

@@ -214,8 +214,8 @@ func (tx *Tx) mergeCampaign(c content) error {
 	if err != nil {
 		return err
 	}
-	if same := withID(relatives, c.ID); same != nil || !c.Described {
-		relatives = same
+	if !c.Described {
+		relatives = withID(relatives, c.ID)
 	}
 	_, _, err = tx.settle(c, relatives, func(_, joined content) content { return joined })
 	return err

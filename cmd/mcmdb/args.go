@@ -1,11 +1,13 @@
 package main
 
 import (
-	"fmt"
+	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
+	"github.com/xrash/smetrics"
 
 	"github.com/mcmdb/mcmdb/cmd/internal/text"
 )
@@ -33,7 +35,7 @@ func arrange(app *cli.App, c *console, args []string) ([]string, error) {
 	}
 	command := app.Command(name)
 	if command == nil {
-		return nil, usagef("there is no command %q. %s", name, cli.SuggestCommand(app.Commands, name))
+		return nil, usagef("there is no command %q%s", name, didYouMean(name, commandNames(app)))
 	}
 	c.typed, c.command = args, command.Name
 
@@ -109,7 +111,7 @@ func takeFlag(command *cli.Command, args []string) (flag string, rest []string, 
 	}
 	switch {
 	case found == nil:
-		return "", nil, unknownFlag(command, arg, name)
+		return "", nil, unknownFlag(command, arg)
 	case hasValue && value == "", !hasValue && found.TakesValue() && len(rest) > 0 && rest[0] == "":
 		// An unset variable in a script must not pass for leaving the flag out.
 		return "", nil, usagef("%s has an empty value", strings.TrimSuffix(arg, "="))
@@ -132,12 +134,40 @@ func findFlag(command *cli.Command, name string) cli.DocGenerationFlag {
 	return nil
 }
 
-func unknownFlag(command *cli.Command, arg, name string) error {
-	message := fmt.Sprintf("%s has no flag %s", command.Name, arg)
-	if similar := cli.SuggestFlag(command.Flags, name, true); similar != "" && strings.HasPrefix(arg, "--") {
-		message += "; did you mean " + similar + "?"
-	} else if slices.Contains(runsProgram, command.Name) {
-		message += "; if it is the program's, put -- before the program"
+func unknownFlag(command *cli.Command, arg string) error {
+	var flags []string
+	for _, c := range completions(command) {
+		flags = append(flags, c.flag)
 	}
-	return usagef("%s", message)
+	hint := didYouMean(arg, flags)
+	if hint == "" && slices.Contains(runsProgram, command.Name) {
+		hint = "; if it is the program's, put -- before the program"
+	}
+	return usagef("%s has no flag %s%s", command.Name, arg, hint)
 }
+
+func commandNames(app *cli.App) (names []string) {
+	for _, command := range app.Commands {
+		names = append(names, command.Name)
+	}
+	return names
+}
+
+// didYouMean offers the word most like the typed one, if any is close.
+func didYouMean(typed string, words []string) (hint string) {
+	best := 0.85
+	for _, word := range words {
+		const boostFrom, prefix = 0.7, 4 // Winkler's own
+		if score := smetrics.JaroWinkler(strings.TrimLeft(typed, "-"), strings.TrimLeft(word, "-"), boostFrom, prefix); score > best {
+			best, hint = score, "; did you mean "+word+"?"
+		}
+	}
+	return hint
+}
+
+// respell gives the flag in one of package flag's errors its usual dashes.
+func respell(err error) error {
+	return errors.New(flagInError.ReplaceAllString(err.Error(), " for --$1: "))
+}
+
+var flagInError = regexp.MustCompile(` for flag -([a-z][a-z-]+): `)

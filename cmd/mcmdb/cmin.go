@@ -115,11 +115,12 @@ func (o *cminOptions) run(ctx context.Context, c *console) (err error) {
 	}
 	defer func() { err = errors.Join(err, set.Close()) }()
 	for _, found := range set.Campaigns {
+		skipArchive(found, o.path())
 		noteSkipped(c, found)
 	}
 	all := pool(set.Campaigns)
 	if len(all.Entries) == 0 {
-		return fmt.Errorf("there are no inputs in %s", all.Path)
+		return advise(fmt.Errorf("there are no inputs in %s", all.Path), "Hidden files and symbolic links do not count; 'cp -rL' turns links into files.")
 	}
 	if afl("PRINT_FILENAMES") && !o.json {
 		for _, e := range all.Entries {

@@ -42,7 +42,7 @@ func flagChoices(flag string) string {
 		return strings.Join(names, " ")
 	}
 	return map[string]string{
-		"--names": "rank original sha1", "--weight": "count size time", "--trim": "value random", "--kind": "initial find crash hang",
+		"--names": "rank original sha1", "--weight": "count size time", "--trim": "greedy random", "--kind": "initial find crash hang",
 	}[flag]
 }
 
@@ -58,7 +58,7 @@ func completions(command *cli.Command) (all []completion) {
 		for _, name := range flag.Names() {
 			if ok {
 				usage := strings.NewReplacer("`", "", "'", "", "[", "(", "]", ")").Replace(documented.GetUsage())
-				all = append(all, completion{"--"[:min(len(name), 2)] + name, usage, documented.TakesValue()})
+				all = append(all, completion{dashed(name), usage, documented.TakesValue()})
 			}
 		}
 	}

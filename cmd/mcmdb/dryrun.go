@@ -1,6 +1,7 @@
 package main
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -95,4 +96,16 @@ func noteSkipped(c *console, found *campaign.Campaign) {
 	if doubtful := slices.DeleteFunc(slices.Clone(found.Skipped), func(s campaign.Skipped) bool { return !s.MayBeInput() }); len(doubtful) > 0 {
 		c.warnf("skipping %s in %s, such as %s (%s)", text.Count(len(doubtful), "path"), found.Path, doubtful[0].Path, doubtful[0].Reason)
 	}
+}
+
+// skipArchive keeps an archive that lies in a folder from being taken for one
+// of its inputs.
+func skipArchive(found *campaign.Campaign, archive string) {
+	found.Entries = slices.DeleteFunc(found.Entries, func(e campaign.Entry) bool {
+		skip := filepath.Base(e.File) == filepath.Base(archive) && isSameFile(e.File, archive)
+		if skip {
+			found.Skipped = append(found.Skipped, campaign.Skipped{Path: e.File, Reason: "the archive itself"})
+		}
+		return skip
+	})
 }

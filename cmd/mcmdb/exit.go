@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"syscall"
 
 	"github.com/mcmdb/mcmdb/cmd/internal/text"
@@ -96,6 +97,10 @@ func (c *console) diagnose(err error) (code int, advice string) {
 		return exitFailure, "Record traces with 'afl-showmap -r -i QUEUE -o DIR', then run 'mcmdb ingest FOLDER --traces DIR --target NAME --build LABEL'."
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EFBIG):
 		return exitFailure, "The archive is sound. Make room, and run the same command again."
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		return exitFailure, "Check the permissions of that path and of its folder, or name another."
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return exitFailure, "Check that path. A relative one starts from the current folder."
 	}
 	return exitFailure, ""
 }

@@ -87,6 +87,7 @@ func (o *ingestOptions) run(ctx context.Context, c *console, folders []string) (
 	}
 	defer func() { err = errors.Join(err, set.Close()) }()
 	for _, found := range set.Campaigns {
+		skipArchive(found, o.path())
 		if len(found.Entries) == 0 && !o.dryRun {
 			return advise(fmt.Errorf("%s holds no inputs", found.Path), "See what is skipped with --dry-run.")
 		}
@@ -208,7 +209,7 @@ func printIngested(c *console, found *campaign.Campaign, r ingest.Result) {
 	}
 	verb := map[store.Change]string{store.Added: "Added", store.Updated: "Updated"}[r.Change]
 	c.printf("%s %s %s: %s", verb, noun, label(r.Name, r.ID), describeEntries(r.Entries, r.Crashes, r.Hangs))
-	c.printf("  %s; %s, %s that no other campaign has", text.Count(r.NewInputs, "new input"), text.Count(r.Edges, "edge"), text.Number(r.NewEdges))
+	c.printf("  %s; %s, %s that no earlier campaign had", text.Count(r.NewInputs, "new input"), text.Count(r.Edges, "edge"), text.Number(r.NewEdges))
 }
 
 func describeEntries(entries, crashes, hangs int) string {

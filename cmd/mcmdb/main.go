@@ -59,7 +59,7 @@ Example:
 		ErrWriter:                 c.err,
 		DisableSliceFlagSeparator: true, // AFL's names are full of commas
 		ExitErrHandler:            func(*cli.Context, error) {},
-		OnUsageError:              func(_ *cli.Context, err error, _ bool) error { return usageError{err} },
+		OnUsageError:              func(_ *cli.Context, err error, _ bool) error { return usageError{respell(err)} },
 	}
 	for _, command := range app.Commands {
 		command.HideHelpCommand, command.OnUsageError = true, app.OnUsageError

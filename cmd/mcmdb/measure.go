@@ -93,6 +93,11 @@ func (o *measureOptions) run(ctx context.Context, c *console) (err error) {
 		return o.program.explain(err)
 	}
 
+	if p.Measured+p.Reused > 0 {
+		if err := p.View(ctx, func(s *store.Snapshot) error { return noteOlderBuild(c, s, live.Build()) }); err != nil {
+			return err
+		}
+	}
 	result := struct {
 		work
 		changes

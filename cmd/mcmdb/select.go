@@ -55,6 +55,9 @@ Example:
 			if err != nil {
 				return err
 			}
+			if m := o.options; len(selection.Seeds) == 0 && len(o.beyond) == 0 && m.MaxSize+m.MaxSeedSize+int64(m.MaxTime) > 0 {
+				c.warnf("no input fits the limits on size and time, so the corpus is empty")
+			}
 			return o.print(c, selection)
 		},
 	}

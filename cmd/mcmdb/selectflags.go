@@ -36,7 +36,6 @@ var algorithmsOf = []struct {
 	{"weight", []minimize.Algorithm{minimize.OptiMin}},
 	{"rare-weight", []minimize.Algorithm{minimize.MCMOpt}},
 	{"common-weight", []minimize.Algorithm{minimize.MCMOpt}},
-	{"time-limit", []minimize.Algorithm{minimize.MCMOpt, minimize.OptiMin}},
 }
 
 // selectionFlags returns a command's own flags, the constraints, and the flags

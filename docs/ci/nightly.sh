@@ -27,8 +27,10 @@ if [ -e "$archive" ]; then
 fi
 
 # Select. Ingesting the seeds first measures the history on tonight's build.
-mcmdb ingest --db "$db" --target "$TARGET" --collection "$seeds" -- "$@"
-mcmdb select --db "$db" --target "$TARGET" -n "$CORPUS_SIZE" -o "$dir/in"
+# After a revert that is not the newest build, so name it.
+mcmdb ingest --db "$db" --target "$TARGET" --json --collection "$seeds" -- "$@" | tee "$dir/seeds.json"
+build=$(sed -n 's/^  "build": "\(.*\)",$/\1/p' "$dir/seeds.json")
+mcmdb select --db "$db" --target "$TARGET" --build "$build" -n "$CORPUS_SIZE" -o "$dir/in"
 
 AFL_NO_UI=1 afl-fuzz -i "$dir/in" -o "$dir/out" -V "$FUZZ_SECONDS" -t "$FUZZ_TIMEOUT_MS" \
   -- "$@" >"$dir/afl-fuzz.log" || {
@@ -37,7 +39,7 @@ AFL_NO_UI=1 afl-fuzz -i "$dir/in" -o "$dir/out" -V "$FUZZ_SECONDS" -t "$FUZZ_TIM
 }
 
 mcmdb ingest --db "$db" --target "$TARGET" --name "$(date -u +%F)" "$dir/out" -- "$@"
-mcmdb stats --db "$db" --target "$TARGET"
+mcmdb stats --db "$db" --target "$TARGET" --build "$build"
 
 # Save a sound archive only, and by a rename, which cannot be cut short.
 mcmdb check --db "$db"

@@ -24,15 +24,27 @@ func (in *instance) inSyncFolder() bool {
 	return !in.bare && in.dir.name == cmp.Or(in.syncName(), "default")
 }
 
+// unrecorded reports whether the instance has lost afl-fuzz's command line,
+// which would say whether it synced.
+func (in *instance) unrecorded() bool { return !in.bare && len(in.options) == 0 }
+
+// looksMain reports whether such an instance seems to lead those beside it.
+func (in *instance) looksMain() bool {
+	return in.unrecorded() && (in.mainNode || in.dir.name == "main" || in.dir.name == "master")
+}
+
 // formTeams groups instances into campaigns.
 func formTeams(instances []*instance) []*team {
 	type seat struct{ parent, name string }
 	parents := make([]string, len(instances))
-	present, sources := map[seat]bool{}, map[seat]bool{}
+	present, sources, mains := map[seat]bool{}, map[seat]bool{}, map[string]int{}
 	for i, in := range instances {
 		if up := in.dir.up(); up != nil {
 			parents[i] = up.key()
 			present[seat{parents[i], in.dir.name}] = true
+			if in.looksMain() {
+				mains[parents[i]]++
+			}
 			for _, peer := range in.peers {
 				sources[seat{parents[i], peer}] = true
 			}
@@ -43,10 +55,14 @@ func formTeams(instances []*instance) []*team {
 	byParent := map[string]*team{}
 	for i, in := range instances {
 		parent := parents[i]
-		syncs := in.inSyncFolder() || sources[seat{parent, in.dir.name}] ||
+		syncs := in.inSyncFolder() || in.unrecorded() && mains[parent] == 1 || sources[seat{parent, in.dir.name}] ||
 			slices.ContainsFunc(in.peers, func(peer string) bool { return present[seat{parent, peer}] })
 		if parent == "" || !syncs {
-			teams = append(teams, &team{in.dir, []teammate{{in, in.syncName()}}})
+			name := in.syncName()
+			if name == "" && len(in.peers) > 0 && !in.bare {
+				name = in.dir.name // its peers know it by that
+			}
+			teams = append(teams, &team{in.dir, []teammate{{in, name}}})
 			continue
 		}
 		if byParent[parent] == nil {

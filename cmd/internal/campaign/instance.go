@@ -17,6 +17,7 @@ type instance struct {
 	entries   []Entry
 	skipped   []Skipped
 	peers     []string // the instances it has imported from
+	mainNode  bool     // AFL++ has marked it as the -M instance
 	described bool
 	timed     bool // names carry times, as only AFL++'s do
 }
@@ -119,6 +120,7 @@ func (in *instance) read() error {
 	if err != nil {
 		return err
 	}
+	in.mainNode = d.has("is_main_node")
 	in.skipped = append(in.skipped, d.skipped...)
 	for _, f := range d.files {
 		in.skip(d.join(f.name), bookkeeping)

@@ -178,7 +178,10 @@ func (o *opener) readCampaigns(ctx context.Context, paths []string) ([]*Campaign
 }
 
 func noInputs(c *Campaign) error {
-	const advice = "name a fuzzer's output folder, once it has started"
+	advice := "name a fuzzer's output folder, once it has started"
+	if slices.ContainsFunc(c.Skipped, Skipped.MayBeInput) {
+		advice = "if those are the inputs, copy them to plain files, as 'cp -rL' does for links"
+	}
 	if len(c.Skipped) == 0 {
 		return fmt.Errorf("%q holds no inputs; %s", c.Path, advice)
 	}
