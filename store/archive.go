@@ -89,48 +89,40 @@ func Create(path string, o Options) (*Archive, error) {
 // View calls read with the archive's present content. Writers wait until it
 // returns.
 func (a *Archive) View(ctx context.Context, read func(*Snapshot) error) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	f, err := a.open(ctx, false)
-	if err != nil {
-		return err
-	}
-	defer f.close()
-	s, err := a.snapshot(f)
-	if err != nil {
-		return err
-	}
-	return a.named(read(s))
+	return a.transact(ctx, false, func(_ *file, s *Snapshot) error { return read(s) })
 }
 
 // Update calls write and commits all its changes, or none if it fails. If it
 // changes nothing, the file is not touched. All other transactions wait until
 // it returns, so slow work belongs outside.
 func (a *Archive) Update(ctx context.Context, write func(*Tx) error) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	f, err := a.open(ctx, true)
-	if err != nil {
+	return a.transact(ctx, true, func(f *file, s *Snapshot) error {
+		tx := &Tx{Snapshot: s, file: f}
+		err := write(tx)
+		if err == nil {
+			err = tx.commit()
+		}
+		if err != nil {
+			a.tables = tables{} // they may list blocks that were never committed
+		}
 		return err
-	}
-	defer f.close()
-	s, err := a.snapshot(f)
-	if err != nil {
-		return err
-	}
-	tx := &Tx{Snapshot: s, file: f}
-	if err = write(tx); err == nil {
-		err = tx.commit()
-	}
-	if err != nil {
-		a.tables = tables{} // they may list blocks that were never committed
-	}
-	return a.named(err)
+	})
 }
 
-func (a *Archive) snapshot(f *file) (*Snapshot, error) {
+// transact calls use with the archive open and locked.
+func (a *Archive) transact(ctx context.Context, write bool, use func(*file, *Snapshot) error) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	f, err := a.open(ctx, write)
+	if err != nil {
+		return a.named(err)
+	}
+	defer f.close()
 	s, err := newSnapshot(f, &a.tables)
-	return s, a.named(err)
+	if err == nil {
+		err = use(f, s)
+	}
+	return a.named(err)
 }
 
 // named puts the archive's path before an error about its content, once.

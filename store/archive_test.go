@@ -234,7 +234,7 @@ func TestMergeRefusesContradictions(t *testing.T) {
 
 func TestCompactKeepsContentLinksAndPermissions(t *testing.T) {
 	a := sample(t)
-	doomed := Target{Name: "t", Campaigns: targetOf(t, a, "t").Campaigns[:2]}
+	doomed := Target{Name: "t", Campaigns: targetOf(t, a).Campaigns[:2]}
 	must(t, a.Update(ctx, func(tx *Tx) error { return tx.Remove(ctx, doomed) }))
 	want, size := mustDump(t, a), len(readFile(t, a.path))
 
@@ -295,5 +295,5 @@ func TestWritersAndCompactionShareAnArchive(t *testing.T) {
 	requireSound(t, a)
 	names, err := os.ReadDir(filepath.Dir(path))
 	must(t, err)
-	requireEqual(t, "campaigns and files", fmt.Sprint(len(targetOf(t, a, "t").Campaigns), len(names)), fmt.Sprint(writers*each, 1))
+	requireEqual(t, "campaigns and files", fmt.Sprint(len(targetOf(t, a).Campaigns), len(names)), fmt.Sprint(writers*each, 1))
 }

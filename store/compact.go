@@ -18,24 +18,16 @@ type CompactOptions struct {
 // Compact rewrites the archive into a new file beside it and swaps that in
 // atomically. It holds the write lock throughout.
 func (a *Archive) Compact(ctx context.Context, o CompactOptions) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	f, err := a.open(ctx, true)
-	if err != nil {
-		return err
-	}
-	defer f.close()
-	s, err := a.snapshot(f)
-	if err != nil {
-		return err
-	}
+	return a.transact(ctx, true, func(f *file, s *Snapshot) error { return compact(ctx, f, s, followLinks(a.path), o) })
+}
+
+func compact(ctx context.Context, f *file, s *Snapshot, path string, o CompactOptions) error {
 	info, err := f.os.Stat()
 	if err != nil {
 		return err
 	}
 
 	// The lock makes this name ours, so a killed run's leftover can go.
-	path := followLinks(a.path)
 	temp := path + ".compacting"
 	if err := os.Remove(temp); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -52,7 +44,7 @@ func (a *Archive) Compact(ctx context.Context, o CompactOptions) error {
 	}
 	if err != nil {
 		_ = os.Remove(temp)
-		return a.named(err)
+		return err
 	}
 	syncDir(path)
 	return nil

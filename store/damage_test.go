@@ -210,7 +210,7 @@ func TestSalvage(t *testing.T) {
 // bbolt alone would quietly undo the last commit.
 func TestSalvageKeepsTheLastCommitWithoutHeaderPages(t *testing.T) {
 	a := sample(t)
-	doomed := Target{Name: "t", Campaigns: targetOf(t, a, "t").Campaigns[:1]}
+	doomed := Target{Name: "t", Campaigns: targetOf(t, a).Campaigns[:1]}
 	must(t, a.Update(ctx, func(tx *Tx) error { return tx.Remove(ctx, doomed) }))
 	for _, pages := range [][2]int{{0, 1}, {1, 2}, {0, 2}} {
 		data := readFile(t, a.path)

@@ -49,7 +49,7 @@ func (a *Archive) open(ctx context.Context, write bool) (*file, error) {
 		sound := a.verified != nil && os.SameFile(info, a.verified)
 		f, err := a.lock(ctx, write && sound)
 		if err != nil {
-			return nil, a.named(err)
+			return nil, err
 		}
 		if !sound {
 			err = verifyPages(f.os)
@@ -65,7 +65,7 @@ func (a *Archive) open(ctx context.Context, write bool) (*file, error) {
 		}
 		f.close()
 		if err != nil {
-			return nil, a.named(err)
+			return nil, err
 		}
 	}
 }

@@ -217,7 +217,7 @@ func dumpIndex(x *index.Index) (string, error) {
 	}
 	edges := len(lines)
 	err := x.Source.Scan(ctx, index.WithClasses, func(c index.Candidate) error {
-		lines = append(lines, fmt.Sprintln("  candidate", input(&c.Input), c.Edges, c.Classes))
+		lines = append(lines, fmt.Sprintf("  candidate %s %d %d\n", input(&c.Input), c.Edges, c.Classes))
 		return nil
 	})
 	slices.Sort(lines[edges:])
@@ -250,9 +250,9 @@ func view[T any](t failer, a *Archive, read func(*Snapshot) (T, error)) (result 
 	return result
 }
 
-func targetOf(t failer, a *Archive, name string) Target {
+func targetOf(t failer, a *Archive) Target {
 	t.Helper()
-	return view(t, a, func(s *Snapshot) (Target, error) { return s.Target(name) })
+	return view(t, a, func(s *Snapshot) (Target, error) { return s.Target("t") })
 }
 
 var v1, v2 = RecordedBuild("t", "v1"), RecordedBuild("t", "v2")

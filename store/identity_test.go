@@ -14,7 +14,7 @@ import (
 // outline lists an archive's campaigns in the words of afl.
 func outline(t *testing.T, a *Archive) string {
 	var campaigns []string
-	for _, c := range targetOf(t, a, "t").Campaigns {
+	for _, c := range targetOf(t, a).Campaigns {
 		var words []string
 		for _, e := range view(t, a, func(s *Snapshot) ([]Entry, error) { return s.Entries(c) }) {
 			words = append(words, map[Kind]string{Find: "+", Crash: "!"}[e.Kind]+e.Name)

@@ -99,7 +99,7 @@ func (m *model) remove(t *rapid.T) {
 	if len(m.lengths)+len(m.traces) == 0 {
 		t.Skip("nothing to remove")
 	}
-	target := targetOf(t, m.Archive, "t")
+	target := targetOf(t, m.Archive)
 	part := Target{Name: "t"}
 	if i := rapid.IntRange(0, len(target.Campaigns)+len(target.Builds)-1).Draw(t, "item"); i < len(target.Campaigns) {
 		part.Campaigns = target.Campaigns[i : i+1]
@@ -114,7 +114,7 @@ func (m *model) remove(t *rapid.T) {
 func (m *model) compact(t *rapid.T) {
 	keep := rapid.IntRange(0, 1).Draw(t, "builds to keep")
 	if keep == 1 && len(m.traces) == 2 {
-		delete(m.traces, targetOf(t, m.Archive, "t").Builds[0].Label)
+		delete(m.traces, targetOf(t, m.Archive).Builds[0].Label)
 	}
 	must(t, m.Compact(ctx, CompactOptions{KeepBuilds: keep}))
 	for _, traces := range m.traces {

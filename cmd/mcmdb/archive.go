@@ -40,7 +40,7 @@ func (o *archiveOptions) flags(own ...cli.Flag) []cli.Flag {
 	return append(own,
 		&cli.StringFlag{Name: "db", Usage: "the archive `FILE`", DefaultText: "$MCMDB, or " + defaultArchive, TakesFile: true, Destination: &o.db},
 		durationFlag("wait", "give up after `TIME` if another process holds the archive", &o.wait),
-		&cli.BoolFlag{Name: "json", Usage: "print the result as JSON", DisableDefaultText: true, Destination: &o.json},
+		switchFlag("json", "print the result as JSON", &o.json),
 	)
 }
 
@@ -121,16 +121,12 @@ func (o *archiveOptions) findBuild(t store.Target) (store.Build, error) {
 	return findNamed("build", o.build, t.Builds, func(b store.Build) (string, index.ID) { return b.Label, b.ID })
 }
 
-// findCampaign returns the campaign or collection with that name or id prefix.
-func findCampaign(t store.Target, name string) (store.Campaign, error) {
-	return findNamed("campaign", name, t.Campaigns, func(c store.Campaign) (string, index.ID) { return c.Name, c.ID })
-}
-
-// findCampaigns is like findCampaign for several names, and drops repeats.
+// findCampaigns returns the campaigns and collections with these names or id
+// prefixes, each once.
 func findCampaigns(t store.Target, names []string) ([]store.Campaign, error) {
 	var found []store.Campaign
 	for _, name := range names {
-		c, err := findCampaign(t, name)
+		c, err := findNamed("campaign", name, t.Campaigns, func(c store.Campaign) (string, index.ID) { return c.Name, c.ID })
 		if err != nil {
 			return nil, err
 		}

@@ -28,7 +28,7 @@ const cminTimeout = 5 * time.Second
 type cminOptions struct {
 	archiveOptions
 	program                          programOptions
-	inputs                           cli.StringSlice
+	inputs                           []string
 	output                           string
 	edgesOnly, crashesOnly, allowAny bool
 	binaryOnly                       bool
@@ -49,11 +49,11 @@ Example:
    mcmdb cmin -i corpus/ -o minimal/ -- ./tcpdump -nnr @@
    mcmdb cmin -e -i a/ -i b/ -o minimal/ --db mcm.db -- ./fuzz_target`,
 		Flags: o.flags(slices.Concat([]cli.Flag{
-			&cli.StringSliceFlag{Name: "i", Usage: "read inputs from `DIR`; may be repeated", KeepSpace: true, TakesFile: true, Destination: &o.inputs},
+			listFlag("i", "read inputs from `DIR`; may be repeated", &o.inputs),
 			&cli.StringFlag{Name: "o", Usage: "write the chosen ones to `DIR`, which must be new or empty", TakesFile: true, Destination: &o.output},
-			&cli.BoolFlag{Name: "e", Usage: "keep edges only, and ignore hit counts", DisableDefaultText: true, Destination: &o.edgesOnly},
-			&cli.BoolFlag{Name: "C", Usage: "keep crashing inputs, and no others", DisableDefaultText: true, Destination: &o.crashesOnly},
-			&cli.BoolFlag{Name: "A", Usage: "allow inputs that crash or time out", DisableDefaultText: true, Destination: &o.allowAny},
+			switchFlag("e", "keep edges only, and ignore hit counts", &o.edgesOnly),
+			switchFlag("C", "keep crashing inputs, and no others", &o.crashesOnly),
+			switchFlag("A", "allow inputs that crash or time out", &o.allowAny),
 			parsedFlag("T", "run `N` inputs at once, or all for one per CPU, the default", "", &o.program.Workers, parseTasks),
 			&cli.BoolFlag{Name: "Q", Aliases: []string{"O", "U", "X", "Y"}, Hidden: true, Destination: &o.binaryOnly},
 			o.targetFlag("with an archive, the target's `NAME` (default: the program's base name)"),
@@ -78,7 +78,7 @@ func (o *cminOptions) prepare(c *console) error {
 	o.program.FailedEdges = o.accept() != nil
 	o.program.Timeout = cmp.Or(o.program.Timeout, cminTimeout)
 	switch {
-	case len(o.inputs.Value()) == 0 || o.output == "":
+	case len(o.inputs) == 0 || o.output == "":
 		return usagef("cmin needs both -i DIR and -o DIR")
 	case len(c.program) == 0:
 		return usagef("cmin needs the program to run, after --")
@@ -109,7 +109,7 @@ func (o *cminOptions) run(ctx context.Context, c *console) (err error) {
 	} else if err != nil {
 		return err
 	}
-	set, err := campaign.Open(ctx, o.inputs.Value(), campaign.Options{Plain: true})
+	set, err := campaign.Open(ctx, o.inputs, campaign.Options{Plain: true})
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ import (
 type exportOptions struct {
 	archiveOptions
 	output            string
-	campaigns, inputs cli.StringSlice
+	campaigns, inputs []string
 	kinds             []store.Kind
 
 	result exportResult
@@ -50,9 +50,9 @@ Example:
 		Flags: o.flags(
 			&cli.StringFlag{Name: "o", Usage: "write to `DIR`, which must be new or empty", TakesFile: true, Destination: &o.output},
 			o.targetFlag("only the target `NAME`"),
-			&cli.StringSliceFlag{Name: "campaign", Usage: "only the campaign or collection of this name or `ID`", KeepSpace: true, Destination: &o.campaigns},
+			listFlag("campaign", "only the campaign or collection of this name or `ID`", &o.campaigns),
 			parsedFlag("kind", "only entries of this `KIND`: initial, find, crash or hang; may be repeated", "", &o.kinds, o.parseKinds),
-			&cli.StringSliceFlag{Name: "input", Usage: "only the input whose SHA-256 starts with `HASH`, named by it", Destination: &o.inputs},
+			listFlag("input", "only the input whose SHA-256 starts with `HASH`, named by it", &o.inputs),
 		),
 		Action: func(ctx *cli.Context) error { return o.run(ctx.Context, c) },
 	}
@@ -86,7 +86,7 @@ func (o *exportOptions) run(ctx context.Context, c *console) error {
 		if err != nil {
 			return err
 		}
-		if len(o.inputs.Value()) > 0 {
+		if len(o.inputs) > 0 {
 			return o.exportInputs(ctx, s, targets)
 		}
 		return o.exportCampaigns(ctx, s, targets)
@@ -106,7 +106,7 @@ func (o *exportOptions) run(ctx context.Context, c *console) error {
 
 // scope returns the targets to export, with only the campaigns to export.
 func (o *exportOptions) scope(s *store.Snapshot) ([]store.Target, error) {
-	names := o.campaigns.Value()
+	names := o.campaigns
 	if o.target == "" && len(names) == 0 {
 		return s.Targets(), nil
 	}
@@ -142,7 +142,7 @@ func (o *exportOptions) exportCampaigns(ctx context.Context, s *store.Snapshot, 
 				return err
 			}
 			folder := dir
-			if len(o.campaigns.Value()) != 1 {
+			if len(o.campaigns) != 1 {
 				folder = filepath.Join(dir, folderName(names, i, c.ID))
 			}
 			if err := o.write(ctx, s, folder, c, entries, o.kinds == nil); err != nil {
@@ -167,7 +167,7 @@ func folderName(names []string, i int, id index.ID) string {
 }
 
 func (o *exportOptions) exportInputs(ctx context.Context, s *store.Snapshot, targets []store.Target) error {
-	prefixes := o.inputs.Value()
+	prefixes := o.inputs
 	found := make([]store.Entry, len(prefixes))
 	for _, t := range targets {
 		for _, c := range t.Campaigns {

@@ -45,9 +45,9 @@ Example:
 		Args: true,
 		Flags: o.flags(append(o.program.flags("the campaign's, and at least 1000"),
 			&cli.StringFlag{Name: "name", Usage: "call the campaign `NAME` (default: its folder's name)", Destination: &o.name},
-			&cli.BoolFlag{Name: "collection", Usage: "add candidates that no campaign produced", DisableDefaultText: true, Destination: &o.collection},
+			switchFlag("collection", "add candidates that no campaign produced", &o.collection),
 			&cli.StringFlag{Name: "initial", Usage: "`DIR` holds the seeds that the campaign was given", TakesFile: true, Destination: &o.initial},
-			&cli.BoolFlag{Name: "dry-run", Usage: "only say what is recognised, and what would be skipped", DisableDefaultText: true, Destination: &o.dryRun},
+			switchFlag("dry-run", "only say what is recognised, and what would be skipped", &o.dryRun),
 			&cli.StringFlag{Name: "traces", Usage: "read the output of afl-showmap -r or -e from `DIR`, and run nothing", TakesFile: true, Destination: &o.traces},
 			&cli.StringFlag{Name: "times", Usage: "with --traces, read execution times from `CSV` (name,exec_us)", TakesFile: true, Destination: &o.times},
 			o.targetFlag("the target's `NAME` (default: the program's base name)"),
@@ -184,20 +184,19 @@ func (o *ingestOptions) ingest(ctx context.Context, c *console, campaigns []*cam
 	return nil
 }
 
-func (o *ingestOptions) readInitial(ctx context.Context) (initial map[index.ID]bool, err error) {
+func (o *ingestOptions) readInitial(ctx context.Context) (map[index.ID]bool, error) {
 	if o.initial == "" {
 		return nil, nil
 	}
-	set, err := campaign.Open(ctx, []string{o.initial}, campaign.Options{Plain: true})
+	given, err := openOwned(ctx, []string{o.initial})
 	if err != nil {
 		return nil, fmt.Errorf("--initial: %w", err)
 	}
-	ids, err := ingest.Sums(ctx, set.Campaigns[0].Entries)
-	initial = make(map[index.ID]bool, len(ids))
-	for _, id := range ids {
-		initial[id] = true
+	initial := make(map[index.ID]bool, len(given.files))
+	for _, file := range given.files {
+		initial[file.input.ID] = true
 	}
-	return initial, errors.Join(err, set.Close())
+	return initial, given.Close()
 }
 
 func printIngested(c *console, found *campaign.Campaign, r ingest.Result) {

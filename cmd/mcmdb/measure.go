@@ -37,7 +37,7 @@ Example:
    parallel mcmdb measure --shard {}/4 -o shard{}.db -- ./tcpdump -nnr @@ ::: 1 2 3 4
    mcmdb merge shard*.db`,
 		Flags: o.flags(append(o.program.flags("the campaigns' longest, and at least 1000"),
-			&cli.BoolFlag{Name: "quick", Usage: "trace only initial entries and those that first reached an edge", DisableDefaultText: true, Destination: &o.scope.Quick},
+			switchFlag("quick", "trace only initial entries and those that first reached an edge", &o.scope.Quick),
 			parsedFlag("shard", "trace only share `I/N` of the inputs, from 1/N to N/N", "", &o.shard, parseShard),
 			&cli.StringFlag{Name: "o", Usage: "leave the archive alone: copy the target to `FILE` and measure there", TakesFile: true, Destination: &o.output},
 			o.targetFlag("the target's `NAME` (default: the only one, or the program's base name)"),

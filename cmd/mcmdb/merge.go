@@ -31,7 +31,7 @@ Example:
 		Args: true,
 		Flags: o.flags(
 			o.targetFlag("take only the target `NAME`"),
-			&cli.BoolFlag{Name: "no-crashes", Usage: "leave out every input that has crashed or hung the target", DisableDefaultText: true, Destination: &o.noCrashes},
+			switchFlag("no-crashes", "leave out every input that has crashed or hung the target", &o.noCrashes),
 		),
 		Action: func(ctx *cli.Context) error { return o.run(ctx.Context, c, ctx.Args().Slice()) },
 	}

@@ -30,7 +30,7 @@ func (o *programOptions) flags(defaultTimeout string) []cli.Flag {
 		parsedFlag("m", "the memory limit, in `MB` (default: none)", "", &o.Memory, parseMemory),
 		&cli.StringFlag{Name: "f", Usage: "the `FILE` that the program reads its input from", TakesFile: true, Destination: &o.InputFile},
 		intFlag("runs", "keep a new edge only if `N` runs all show it (default: 3 where coverage may vary)", 1, &o.Runs),
-		&cli.BoolFlag{Name: "isolate", Usage: "give each input a fresh process", DisableDefaultText: true, Destination: &o.Isolate},
+		switchFlag("isolate", "give each input a fresh process", &o.Isolate),
 	}
 }
 

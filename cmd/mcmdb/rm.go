@@ -16,7 +16,7 @@ import (
 
 type rmOptions struct {
 	archiveOptions
-	campaigns cli.StringSlice
+	campaigns []string
 	yes       bool
 }
 
@@ -35,7 +35,7 @@ Example:
    mcmdb rm --target tcpdump --build v4.99 --yes`,
 		Flags: o.flags(
 			o.targetFlag("the target's `NAME`"),
-			&cli.StringSliceFlag{Name: "campaign", Usage: "the name or `ID` of a campaign or collection to forget", KeepSpace: true, Destination: &o.campaigns},
+			listFlag("campaign", "the name or `ID` of a campaign or collection to forget", &o.campaigns),
 			o.buildFlag("the label or `ID` of a build whose traces to forget"),
 			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "do not ask", DisableDefaultText: true, Destination: &o.yes},
 		),
@@ -44,7 +44,7 @@ Example:
 }
 
 func (o *rmOptions) run(ctx context.Context, c *console) error {
-	whole := len(o.campaigns.Value()) == 0 && o.build == ""
+	whole := len(o.campaigns) == 0 && o.build == ""
 	if whole && o.target == "" {
 		return usagef("say what to remove, with --campaign, --build or --target")
 	}
@@ -96,7 +96,7 @@ func (o *rmOptions) run(ctx context.Context, c *console) error {
 // narrow returns the part of a target that the flags name.
 func (o *rmOptions) narrow(t store.Target) (part store.Target, err error) {
 	part.Name = t.Name
-	if part.Campaigns, err = findCampaigns(t, o.campaigns.Value()); err != nil || o.build == "" {
+	if part.Campaigns, err = findCampaigns(t, o.campaigns); err != nil || o.build == "" {
 		return part, err
 	}
 	build, err := o.findBuild(t)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,56 +107,4 @@ func parseRandSeed(s string) (uint64, error) {
 		return 0, errors.New("want a whole number from 0 up")
 	}
 	return n, nil
-}
-
-func switchFlag(name, usage string, to *bool) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true, Destination: to}
-}
-
-// listFlag may be repeated. Unlike urfave/cli's own, it does not trim spaces.
-func listFlag(name, usage string, to *[]string) cli.Flag {
-	return parsedFlag(name, usage, "", to, func(s string) ([]string, error) { return append(*to, s), nil })
-}
-
-// choiceFlag takes one of some words and stores the value at its position. The
-// first is the default.
-func choiceFlag[T any](name, usage string, to *T, words []string, values ...T) cli.Flag {
-	*to = values[0]
-	return parsedFlag(name, usage+": "+alternatives(words), words[0], to, func(s string) (T, error) {
-		i, err := parseWord(s, words)
-		return values[i], err
-	})
-}
-
-// parseWord returns the position of s among words.
-func parseWord[T ~string](s string, words []T) (int, error) {
-	if i := slices.Index(words, T(strings.ToLower(strings.TrimSpace(s)))); i >= 0 {
-		return i, nil
-	}
-	return 0, fmt.Errorf("want %s", alternatives(words))
-}
-
-// dashed returns a flag's name as people type it.
-func dashed(flag string) string { return "--"[:min(len(flag), 2)] + flag }
-
-// wordFlag is a choiceFlag whose values are the words themselves.
-func wordFlag[T ~string](name, usage string, to *T, values []T) cli.Flag {
-	return choiceFlag(name, usage, to, asStrings(values), values...)
-}
-
-// alternatives returns "a, b or c".
-func alternatives[T ~string](words []T) string {
-	last := len(words) - 1
-	if last == 0 {
-		return string(words[0])
-	}
-	return strings.Join(asStrings(words[:last]), ", ") + " or " + string(words[last])
-}
-
-func asStrings[T ~string](words []T) []string {
-	plain := make([]string, len(words))
-	for i, word := range words {
-		plain[i] = string(word)
-	}
-	return plain
 }

@@ -76,13 +76,7 @@ func (o *constraints) withSelector(ctx context.Context, c *console, use func(*se
 
 // restrict returns the members that --campaign or --last leave, or none for all.
 func (o *constraints) restrict(t store.Target) (only []store.Campaign, err error) {
-	for _, name := range o.campaigns {
-		c, err := findCampaign(t, name)
-		if err != nil {
-			return nil, err
-		}
-		only = append(only, c)
-	}
+	only, err = findCampaigns(t, o.campaigns)
 	if left := o.last; left > 0 {
 		for _, c := range slices.Backward(t.Campaigns) {
 			if c.Collection {
@@ -92,7 +86,7 @@ func (o *constraints) restrict(t store.Target) (only []store.Campaign, err error
 			}
 		}
 	}
-	return only, nil
+	return only, err
 }
 
 // keepInitial pins what the target's first campaign started from, whatever part

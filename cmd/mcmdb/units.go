@@ -8,56 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/urfave/cli/v2"
 )
-
-// A value is a flag's value, read by a function of ours.
-type value struct {
-	shown string
-	parse func(string) error
-}
-
-func (v *value) String() string     { return v.shown }
-func (v *value) Set(s string) error { return v.parse(s) }
-
-// parsedFlag returns a flag that stores what parse makes of its value. The
-// name may list aliases after commas. Help shows shown as the default.
-func parsedFlag[T any](name, usage, shown string, to *T, parse func(string) (T, error)) *cli.GenericFlag {
-	names := strings.Split(name, ",")
-	return &cli.GenericFlag{Name: names[0], Aliases: names[1:], Usage: usage, Value: &value{shown, func(s string) (err error) {
-		*to, err = parse(s)
-		return err
-	}}}
-}
-
-// intFlag takes a decimal number of at least lowest. *to is the default, and
-// help leaves out one below lowest.
-func intFlag(name, usage string, lowest int, to *int) *cli.GenericFlag {
-	shown := ""
-	if *to >= lowest {
-		shown = strconv.Itoa(*to)
-	}
-	return parsedFlag(name, usage, shown, to, func(s string) (int, error) {
-		n, err := strconv.ParseInt(strings.TrimSpace(s), 10, 32)
-		if err != nil || int(n) < lowest {
-			return 0, errors.New("want a whole number from " + strconv.Itoa(lowest) + " up")
-		}
-		return int(n), nil
-	})
-}
-
-func sizeFlag(name, usage string, to *int64) *cli.GenericFlag {
-	return parsedFlag(name, usage, "", to, func(s string) (int64, error) { return parseSize(s, 1) })
-}
-
-func durationFlag(name, usage string, to *time.Duration) *cli.GenericFlag {
-	shown := ""
-	if *to > 0 {
-		shown = to.String()
-	}
-	return parsedFlag(name, usage, shown, to, func(s string) (time.Duration, error) { return parseDuration(s, time.Second) })
-}
 
 var quantity = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)\s*([a-zµμ]*)$`)
 

@@ -128,16 +128,6 @@ func inParallel(ctx context.Context, n int, work func(i int) error) error {
 	return group.Wait()
 }
 
-// Sums returns the IDs of the inputs in a folder.
-func Sums(ctx context.Context, entries []campaign.Entry) ([]index.ID, error) {
-	ids := make([]index.ID, len(entries))
-	return ids, inParallel(ctx, len(entries), func(i int) error {
-		data, err := entries[i].Read()
-		ids[i] = index.Sum(data)
-		return err
-	})
-}
-
 func (in *input) storeEntry(initial map[index.ID]bool) store.Entry {
 	e := in.entry
 	stored := store.Entry{

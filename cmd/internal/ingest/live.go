@@ -59,6 +59,8 @@ func (l *Live) Build() store.Build {
 	return l.build
 }
 
+var _ Tracer = (*Live)(nil)
+
 func (l *Live) begin(c *campaign.Campaign) error {
 	l.timeout = cmp.Or(l.options.Timeout, max(c.Timeout, minTimeout))
 	l.Program.SetTimeout(l.timeout)

@@ -11,7 +11,7 @@ import (
 	"github.com/mcmdb/mcmdb/store"
 )
 
-// owned holds the files under --keep, or those under --beyond.
+// owned holds the files under a flag such as --keep or --beyond.
 type owned struct {
 	sets  []*campaign.Set
 	files []ownedFile
