@@ -238,8 +238,10 @@ func (f *forkserver) startProcess() (err error) {
 	if err := os.MkdirAll(f.folder, 0o700); err != nil {
 		return err
 	}
-	if err := f.input.create(); err != nil {
-		return err
+	if f.readsFile() || !f.input.createInMemory() {
+		if err := f.input.create(); err != nil {
+			return err
+		}
 	}
 	if f.coverage, err = newSegment(f.mapRoom + scanBlock); err != nil {
 		return err

@@ -30,6 +30,17 @@ func (f *inputFile) create() error {
 	return unix.Fstat(int(f.file.Fd()), &f.stat)
 }
 
+// createInMemory makes a file without a path, which spares each run the file
+// system's journal. It reports whether the kernel allows that.
+func (f *inputFile) createInMemory() bool {
+	f.close()
+	fd, err := unix.MemfdCreate("input", unix.MFD_CLOEXEC)
+	if err == nil {
+		f.file = os.NewFile(uintptr(fd), "input")
+	}
+	return err == nil
+}
+
 // writeNamed delivers input to a program that opens the path. The last run may
 // have deleted, replaced or protected the file.
 func (f *inputFile) writeNamed(input []byte) error {

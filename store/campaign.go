@@ -189,6 +189,7 @@ func (s *Snapshot) Origins(ctx context.Context, target string, ids []index.ID, v
 		refs.Add(uint32(h.ref))
 		open[ids[h.position]] = append(open[ids[h.position]], h)
 	}
+	var reader contentReader
 	for _, c := range s.catalog.target(target).campaigns {
 		members, failures, err := s.readMembers(c)
 		if err := cmp.Or(err, ctx.Err()); err != nil {
@@ -197,14 +198,15 @@ func (s *Snapshot) Origins(ctx context.Context, target string, ids []index.ID, v
 		if !members.Intersects(refs) && !failures.Intersects(refs) {
 			continue
 		}
-		found, err := s.readContent(c.number)
+		found, err := reader.read(s, c.number)
 		if err != nil {
 			return err
 		}
-		for _, e := range found.entries {
+		for i := range found.entries {
+			e := &found.entries[i]
 			if hits := open[e.Input]; len(hits) > 0 {
 				ref := hits[0].ref
-				open[e.Input] = slices.DeleteFunc(hits, func(h hit) bool { return !visit(h.position, c.Campaign, e) })
+				open[e.Input] = slices.DeleteFunc(hits, func(h hit) bool { return !visit(h.position, c.Campaign, *e) })
 				if len(open[e.Input]) == 0 {
 					refs.Remove(uint32(ref))
 				}

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
@@ -58,10 +60,23 @@ func encodeContent(c *campaign, entries []Entry) []byte {
 	return e
 }
 
-func (s *Snapshot) readContent(number uint32) (c content, err error) {
-	err = s.decode(key{kind: kindEntries, owner: number}, func(d *decoder) {
+func (s *Snapshot) readContent(number uint32) (content, error) {
+	return new(contentReader).read(s, number)
+}
+
+// A contentReader reads one campaign after another into the same memory.
+type contentReader struct {
+	payload []byte
+	entries []Entry
+}
+
+// read returns a campaign whose slice of entries lasts until the next call.
+func (r *contentReader) read(s *Snapshot, number uint32) (c content, err error) {
+	err = s.decodeInto(&r.payload, key{kind: kindEntries, owner: number}, func(d *decoder) {
 		c.Campaign = decodeCampaign(d).Campaign
-		c.entries = make([]Entry, d.count(idSize, maxEntries))
+		n := d.count(idSize, maxEntries)
+		r.entries = slices.Grow(r.entries[:0], n)[:n]
+		c.entries = r.entries
 		for i := range c.entries {
 			c.entries[i].Input, c.entries[i].Mark = d.id(), d.word()
 		}

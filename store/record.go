@@ -176,3 +176,15 @@ func (s *Snapshot) decode(k key, parse func(*decoder)) error {
 	}
 	return decode(k, payload, parse)
 }
+
+// decodeInto is like [Snapshot.decode], but keeps the payload in buffer.
+func (s *Snapshot) decodeInto(buffer *[]byte, k key, parse func(*decoder)) error {
+	record, err := s.records.get(k)
+	if err != nil {
+		return err
+	}
+	if *buffer, err = unseal(k, record, (*buffer)[:0]); err != nil {
+		return err
+	}
+	return decode(k, *buffer, parse)
+}

@@ -67,18 +67,6 @@ func (s *Snapshot) readTraceBlock(block *traceBlock, b *build, number uint32, de
 	return err
 }
 
-// decodeInto is like [Snapshot.decode], but keeps the payload in buffer.
-func (s *Snapshot) decodeInto(buffer *[]byte, k key, parse func(*decoder)) error {
-	record, err := s.records.get(k)
-	if err != nil {
-		return err
-	}
-	if *buffer, err = unseal(k, record, (*buffer)[:0]); err != nil {
-		return err
-	}
-	return decode(k, *buffer, parse)
-}
-
 // trace returns the trace in a slot. It lasts until the next call.
 func (b *traceBlock) trace(slot int) (*Trace, error) {
 	if slot >= len(b.slots) {

@@ -62,7 +62,7 @@ func (j *Job) Run(ctx context.Context) (r Result, err error) {
 		if h.Index.Candidates == 0 {
 			return errors.New("no input qualifies: each is empty, or " + j.rejection())
 		}
-		if r.Result, err = cover(ctx, h.Index, j.Classes, j.confirmer(s, h.Build)); err != nil {
+		if r.Result, err = cover(ctx, h.Index, j.Classes, j.replayer(s, h.Build), j.Live.Program.Unstable()); err != nil {
 			return err
 		}
 		if r.Files, err = j.write(ctx, s, added.Listed, r.Seeds); err != nil || j.Traces == "" {
@@ -80,12 +80,12 @@ func (j *Job) rejection() string {
 	return "crashes or times out; check the program's arguments, -t and -m"
 }
 
-// confirmer returns nil for a program that has never been seen to vary.
-func (j *Job) confirmer(s *store.Snapshot, build store.Build) confirmer {
+// replayer returns nil for a program that has never been seen to vary.
+func (j *Job) replayer(s *store.Snapshot, build store.Build) replayer {
 	if j.Runs == 1 || j.Runs == 0 && !build.Unstable {
 		return nil
 	}
-	return func(ctx context.Context, seeds []index.Input) ([]index.Candidate, error) {
+	return func(ctx context.Context, seeds []index.Input, confirm bool) ([]index.Candidate, error) {
 		data := make([][]byte, len(seeds))
 		err := s.Inputs(ctx, idsOf(seeds), func(i int, stored []byte) error {
 			data[i] = stored
@@ -94,7 +94,11 @@ func (j *Job) confirmer(s *store.Snapshot, build store.Build) confirmer {
 		if err != nil {
 			return nil, err
 		}
-		traces, err := j.Live.Program.Confirm(ctx, data, j.Runs)
+		runs := 1
+		if confirm {
+			runs = j.Runs
+		}
+		traces, err := j.Live.Program.Confirm(ctx, data, runs)
 		confirmed := make([]index.Candidate, len(traces))
 		for i, t := range traces {
 			if confirmed[i].Input = seeds[i]; j.Live.Judge(t).Outcome == showmap.Normal {

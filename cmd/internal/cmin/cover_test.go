@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/mcmdb/mcmdb/index"
 )
 
@@ -49,12 +51,12 @@ func TestCoverIsSmallestOverStableEdges(t *testing.T) {
 		}
 
 		x := index.Learn([]index.Campaign{{Collection: true, Entries: entries}})
-		result, err := cover(t.Context(), x, false, func(_ context.Context, seeds []index.Input) (confirmed []index.Candidate, _ error) {
+		result, err := cover(t.Context(), x, false, func(_ context.Context, seeds []index.Input, _ bool) (confirmed []index.Candidate, _ error) {
 			for _, seed := range seeds {
 				confirmed = append(confirmed, candidate(int(seed.Ref), stable[seed.Ref]))
 			}
 			return confirmed, nil
-		})
+		}, roaring.New())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -65,5 +67,26 @@ func TestCoverIsSmallestOverStableEdges(t *testing.T) {
 		if !covers(chosen) || len(result.Seeds) != fewest {
 			t.Fatalf("stable edges %b: chose %08b, want a cover of %d", stable, chosen, fewest)
 		}
+	}
+}
+
+func TestAnEdgeThatNeverRepeatsIsNotChasedThroughAllItsHolders(t *testing.T) {
+	const steady, flickering = 0b01, 0b10
+	var entries []index.Entry
+	for n := range 100 {
+		entries = append(entries, index.Entry{Candidate: candidate(n, steady|flickering)})
+	}
+	confirmations := 0
+	replay := func(_ context.Context, seeds []index.Input, confirm bool) (again []index.Candidate, _ error) {
+		for _, seed := range seeds {
+			if again = append(again, candidate(int(seed.Ref), steady)); confirm {
+				confirmations++
+			}
+		}
+		return again, nil
+	}
+	result, err := cover(t.Context(), index.Learn([]index.Campaign{{Entries: entries}}), true, replay, roaring.New())
+	if err != nil || len(result.Seeds) != 1 || result.Covered.GetCardinality() != 1 || confirmations != 1+maxTrials {
+		t.Errorf("got %+v and %v after %d confirmations", result, err, confirmations)
 	}
 }
