@@ -85,12 +85,9 @@ type relative struct {
 // without reading their entries.
 func (s *Snapshot) relatives(c content) ([]relative, error) {
 	own, header := c.marks(), c.header()
-	// Most marks of the history are ruled out by one bit.
-	filter := make([]uint64, 1<<12)
-	bit := func(mark uint64) (*uint64, uint64) { return &filter[mark>>6%(1<<12)], 1 << (mark % 64) }
+	wanted := new(filter)
 	for _, mark := range own {
-		word, mask := bit(mark)
-		*word |= mask
+		wanted.add(mark)
 	}
 
 	var found []relative
@@ -104,8 +101,7 @@ func (s *Snapshot) relatives(c content) ([]relative, error) {
 		}
 		r := relative{campaign: other, marks: len(stored) / 8}
 		for ; len(stored) >= 8; stored = stored[8:] {
-			mark := binary.LittleEndian.Uint64(stored)
-			if word, mask := bit(mark); *word&mask != 0 && own.has(mark) {
+			if mark := binary.LittleEndian.Uint64(stored); wanted.mayHave(mark) && own.has(mark) {
 				r.shared++
 			}
 		}

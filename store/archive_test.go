@@ -38,6 +38,19 @@ func TestInputsComeBackByteForByte(t *testing.T) {
 	}))
 }
 
+func TestScanningAndHashingFindTheSame(t *testing.T) {
+	a := sample(t)
+	ids := []index.ID{index.Sum([]byte("absent")), index.Sum([]byte("s")), index.Sum([]byte("s"))}
+	for n := range 3 * maxScans {
+		ids = append(ids, index.Sum(fmt.Append(nil, n)))
+		must(t, a.Update(ctx, func(tx *Tx) error { return tx.AddInputs([][]byte{fmt.Append(nil, n)}) }))
+		held := view(t, a, func(s *Snapshot) ([]bool, error) { return s.Holds(ids) })
+		if held[0] || slices.Contains(held[1:], false) {
+			t.Fatalf("after %d look-ups: %v", n, held)
+		}
+	}
+}
+
 func TestFailedUpdateLeavesNothing(t *testing.T) {
 	a, failure := newArchive(t), errors.New("no")
 	err := a.Update(ctx, func(tx *Tx) error {

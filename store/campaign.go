@@ -164,15 +164,15 @@ func (s *Snapshot) Entries(c Campaign) ([]Entry, error) {
 // CountInputs returns the number of distinct inputs among a target's initial
 // entries and finds.
 func (s *Snapshot) CountInputs(target string) (int, error) {
-	all := roaring.New()
+	var all []*roaring.Bitmap
 	for _, c := range s.catalog.target(target).campaigns {
 		members, _, err := s.readMembers(c)
 		if err != nil {
 			return 0, err
 		}
-		all.Or(members)
+		all = append(all, members)
 	}
-	return int(all.GetCardinality()), nil
+	return int(union(all).GetCardinality()), nil
 }
 
 // Origins calls visit for the entries of a target that have one of ids, with the

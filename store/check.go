@@ -208,8 +208,9 @@ func (c *checker) index(t *target, b *build) error {
 	if err := errors.Join(stored.refresh(c.ctx, t.campaigns), rebuilt.refresh(c.ctx, t.campaigns)); err != nil {
 		return err
 	}
-	stored.blocks = rebuilt.blocks
-	if !bytes.Equal(stored.encode(), rebuilt.encode()) {
+	sameCandidates := stored.candidates.Equals(rebuilt.candidates)
+	stored.blocks, stored.candidates = rebuilt.blocks, rebuilt.candidates
+	if !sameCandidates || !bytes.Equal(stored.encode(), rebuilt.encode()) {
 		return fmt.Errorf("%s disagrees with the traces", key{kind: kindIndex, owner: b.number})
 	}
 	for number, want := range rebuilt.fresh {

@@ -51,11 +51,10 @@ func (e *encoder) bitmap(b *roaring.Bitmap) {
 	_, _ = b.WriteTo(e) // Write cannot fail
 }
 
-// refs writes a set that is mostly long runs. Equal sets give equal bytes.
+// refs writes a set that is mostly long runs.
 func (e *encoder) refs(b *roaring.Bitmap) {
-	canonical := roaring.BitmapOf(b.ToArray()...)
-	canonical.RunOptimize()
-	e.bitmap(canonical)
+	b.RunOptimize()
+	e.bitmap(b)
 }
 
 func (e *encoder) Write(b []byte) (int, error) {

@@ -290,18 +290,6 @@ func FuzzRecords(f *testing.F) {
 	})
 }
 
-// memory holds records whose checksums are taken on trust.
-type memory map[key][]byte
-
-func (m memory) size() int64 { return 1 << 20 }
-
-func (m memory) get(k key) ([]byte, error) {
-	if record, ok := m[k]; ok {
-		return record, nil
-	}
-	return nil, corrupt(k.String() + " is missing")
-}
-
 // FuzzPages overwrites part of a file.
 func FuzzPages(f *testing.F) {
 	a := sample(f)

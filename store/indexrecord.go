@@ -12,8 +12,7 @@ func (tx *Tx) putState(st *state) error {
 	return tx.put(key{kind: kindIndex, owner: st.build.number}, st.encode())
 }
 
-// encode gives equal states equal bytes, apart from st.blocks, which comes
-// first as a word.
+// encode gives equal states equal bytes, if they share their candidates' bitmap.
 func (st *state) encode() []byte {
 	var e encoder
 	e.word(uint64(st.blocks))

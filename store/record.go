@@ -80,6 +80,23 @@ type records interface {
 	size() int64
 }
 
+// memory holds records that have passed [verifySeal], without a file.
+type memory map[key][]byte
+
+func (m memory) get(k key) ([]byte, error) {
+	if record, ok := m[k]; ok {
+		return record, nil
+	}
+	return nil, corrupt(k.String() + " is missing")
+}
+
+func (m memory) size() (total int64) {
+	for _, record := range m {
+		total += int64(len(record))
+	}
+	return total
+}
+
 // sealSize covers a record's checksum, generation and compression flag.
 const sealSize = 4 + 8 + 1
 

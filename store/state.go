@@ -177,14 +177,15 @@ func (st *state) cover(ctx context.Context, c *campaign, builder *index.Builder)
 // keepCandidates returns a builder with the candidates of these campaigns and
 // no others: the one given, if it has no others.
 func (st *state) keepCandidates(ctx context.Context, campaigns []*campaign, builder *index.Builder) (*index.Builder, error) {
-	kept := roaring.New()
+	var all []*roaring.Bitmap
 	for _, c := range campaigns {
 		covered, err := st.coverage(c.number)
 		if err != nil {
 			return nil, err
 		}
-		kept.Or(covered.candidates)
+		all = append(all, covered.candidates)
 	}
+	kept := union(all)
 	if kept.Equals(st.candidates) {
 		return builder, nil
 	}
@@ -218,4 +219,28 @@ func (tx *Tx) retime(b *build, retimed []index.Candidate) error {
 func (tx *Tx) dropIndex(b *build) error {
 	b.indexed = false
 	return tx.deleteAll(b.number, kindIndex, kindCoverage)
+}
+
+// union joins sets of refs. Roaring's own unions add a run one value at a time,
+// or make a new container for each.
+func union(sets []*roaring.Bitmap) *roaring.Bitmap {
+	var (
+		words []uint64
+		refs  [blockSlots]uint32
+	)
+	for _, set := range sets {
+		for it := set.ManyIterator(); ; {
+			n := it.NextMany(refs[:])
+			if n == 0 {
+				break
+			}
+			if need := int(slices.Max(refs[:n])/64) + 1; need > len(words) {
+				words = append(words, make([]uint64, need-len(words))...)
+			}
+			for _, ref := range refs[:n] {
+				words[ref/64] |= 1 << (ref % 64)
+			}
+		}
+	}
+	return roaring.FromDense(words, true)
 }

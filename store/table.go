@@ -28,11 +28,17 @@ type shelf struct{ owner, blocks uint32 }
 func (c *catalog) inputs() shelf { return shelf{0, c.inputBlocks} }
 func (b *build) traces() shelf   { return shelf{b.number, b.blocks} }
 
-// A table finds the refs of a shelf by ID. It is a chained hash table in
-// memory, filled from each block's tags, the first bytes of its IDs. A tree of
-// IDs in the file would cost every commit a page for every input it adds.
+// A table finds the refs of a shelf by tag, the first bytes of an ID. It lives in
+// memory: a tree of IDs in the file would cost every commit a page for every
+// input it adds.
+//
+// Most processes look up a few batches, and for those it is quickest to scan all
+// the tags. After that the table makes itself a chained hash table.
 type table struct {
-	blocks uint32 // how many are listed
+	tags  [][]byte // of each block
+	scans int
+
+	linked int // how many blocks are in the hash table
 	heads  []uint32
 	slots  []tableSlot
 }
@@ -42,6 +48,9 @@ type tableSlot struct {
 	ref  index.Ref
 	next uint32 // a position in slots plus one, as in heads
 }
+
+// maxScans take about as long as making the hash table.
+const maxScans = 16
 
 // tables holds the tables of one file between transactions. Blocks keep their
 // IDs for as long as the file's epoch lasts, so a table only ever grows.
@@ -62,39 +71,75 @@ func (t *tables) use(epoch uint64) {
 // table returns the shelf's table, brought up to date.
 func (s *Snapshot) table(sh shelf) (*table, error) {
 	t := s.tables.byOwner[sh.owner]
-	if t == nil || t.blocks > sh.blocks {
+	if t == nil || len(t.tags) > int(sh.blocks) {
 		if len(s.tables.byOwner) >= maxTables {
 			clear(s.tables.byOwner)
 		}
 		t = new(table)
 		s.tables.byOwner[sh.owner] = t
 	}
-	var unlisted [][]byte
-	count := 0
-	for n := t.blocks; n < sh.blocks; n++ {
+	for n := uint32(len(t.tags)); n < sh.blocks; n++ {
 		tags, err := s.readList(key{kindTags, sh.owner, n}, tagSize)
 		if err != nil {
 			return nil, err
 		}
-		unlisted, count = append(unlisted, tags), count+len(tags)/tagSize
+		t.tags = append(t.tags, slices.Clone(tags))
 	}
-	linked := len(t.slots)
-	t.slots = slices.Grow(t.slots, count)
-	for _, tags := range unlisted {
-		for slot := range len(tags) / tagSize {
-			t.slots = append(t.slots, tableSlot{tag: tagOf(tags[slot*tagSize:]), ref: makeRef(t.blocks, slot)})
-		}
-		t.blocks++
-	}
-	t.link(linked)
 	return t, nil
 }
 
-// link chains the slots from a position on.
-func (t *table) link(from int) {
-	// Chains may be several slots long: few heads stay in the CPU's cache, and
-	// most tables are built for far fewer look-ups than they have slots.
-	if want := 1 << bits.Len(uint(len(t.slots)/8)); want > len(t.heads) {
+// match returns a hit for every slot that has the tag of one of ids.
+func (t *table) match(ids []index.ID) (hits []hit) {
+	if t.scans++; t.scans <= maxScans {
+		return t.scan(ids)
+	}
+	t.link()
+	for i := range ids {
+		tag := tagOf(ids[i][:])
+		for at := *t.head(tag); at != 0; at = t.slots[at-1].next {
+			if slot := t.slots[at-1]; slot.tag == tag {
+				hits = append(hits, hit{i, slot.ref})
+			}
+		}
+	}
+	return hits
+}
+
+func (t *table) scan(ids []index.ID) (hits []hit) {
+	wanted, positions := new(filter), make(map[uint32][]int, len(ids))
+	for i := range ids {
+		tag := tagOf(ids[i][:])
+		wanted.add(uint64(tag))
+		positions[tag] = append(positions[tag], i)
+	}
+	for block, tags := range t.tags {
+		for slot := range len(tags) / tagSize {
+			if tag := tagOf(tags[slot*tagSize:]); wanted.mayHave(uint64(tag)) {
+				for _, i := range positions[tag] {
+					hits = append(hits, hit{i, makeRef(uint32(block), slot)})
+				}
+			}
+		}
+	}
+	return hits
+}
+
+// A filter rules out, by one bit, most hashes that a small set does not have.
+type filter [1 << 12]uint64
+
+func (f *filter) add(hash uint64)          { f[hash/64%uint64(len(f))] |= 1 << (hash % 64) }
+func (f *filter) mayHave(hash uint64) bool { return f[hash/64%uint64(len(f))]>>(hash%64)&1 == 1 }
+
+// link brings the hash table up to date.
+func (t *table) link() {
+	from := len(t.slots)
+	for ; t.linked < len(t.tags); t.linked++ {
+		tags := t.tags[t.linked]
+		for slot := range len(tags) / tagSize {
+			t.slots = append(t.slots, tableSlot{tag: tagOf(tags[slot*tagSize:]), ref: makeRef(uint32(t.linked), slot)})
+		}
+	}
+	if want := 1 << bits.Len(uint(len(t.slots)/2)); want > len(t.heads) {
 		t.heads, from = make([]uint32, want), 0
 	}
 	for i := from; i < len(t.slots); i++ {
@@ -135,15 +180,7 @@ func (s *Snapshot) find(sh shelf, ids []index.ID) ([]hit, error) {
 	if err != nil {
 		return nil, err
 	}
-	var likely []hit
-	for i := range ids {
-		tag := tagOf(ids[i][:])
-		for at := *t.head(tag); at != 0; at = t.slots[at-1].next {
-			if slot := t.slots[at-1]; slot.tag == tag {
-				likely = append(likely, hit{i, slot.ref})
-			}
-		}
-	}
+	likely := t.match(ids)
 	slices.SortFunc(likely, func(a, b hit) int { return cmp.Or(cmp.Compare(a.ref, b.ref), a.position-b.position) })
 
 	hits := likely[:0]
