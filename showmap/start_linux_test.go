@@ -22,7 +22,7 @@ func TestStartRefuses(t *testing.T) {
 		{"no command", "", nil, nil, "no program"},
 		{"missing", "", []string{"./missing"}, os.ErrNotExist, `cannot run "./missing"`},
 		{"not in PATH", "", []string{"showmap.go"}, nil, `"./showmap.go"`},
-		{"uninstrumented", "", commandFor(t, "uninstrumented @@"), ErrNotInstrumented, "afl-clang-fast"},
+		{"uninstrumented", "", commandFor(t, "uninstrumented @@"), ErrNotInstrumented, "holds neither"},
 		{"early death", "", []string{script(t, `printf 'no \033[1mlicence' >&2; exit 3`)}, ErrNotInstrumented, `(exit status 3); its last output was "no \x1b[1mlicence"`},
 		{"stall", "TARGET_STALL=1 AFL_FORKSRV_INIT_TMOUT=300", commandFor(t, "deferred"), nil, "not ready for input after 300ms"},
 		{"foreign", "", []string{foreign}, ErrUnsupported, "not an executable for this system"},

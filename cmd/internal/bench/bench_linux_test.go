@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -95,10 +96,11 @@ func TestFailingCommandIsNotTimed(t *testing.T) {
 }
 
 func TestPeakIsTheChildsOwn(t *testing.T) {
-	const ballast, buffer = 600 << 20, 200 << 20
-	if len(bytes.Repeat([]byte{1}, ballast)) != ballast {
-		t.Fatal("no ballast")
-	}
+	const ballast, buffer = 1 << 30, 200 << 20
+	// On the Go heap, the race detector's shadow of it would stay resident.
+	held, err := syscall.Mmap(-1, 0, ballast, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE|syscall.MAP_POPULATE)
+	must(t, err)
+	must(t, syscall.Munmap(held))
 	b := &bench{timeout: time.Minute}
 	s, err := b.process("dd", "if=/dev/zero", "of=/dev/null", "bs=200M", "count=1")(t.Context())
 	must(t, err)
