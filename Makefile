@@ -16,9 +16,11 @@ build:
 install:
 	CGO_ENABLED=0 go install $(BUILD_FLAGS) ./cmd/mcmdb
 
-# Archives five recorded campaigns and selects from them, in demo/.
-demo: build
-	@testdata/demo/run.sh bin/mcmdb demo
+# Archives five recorded campaigns and selects from them, in demo/. Most of a
+# first run is compiling, so it makes an unoptimised program of its own.
+demo:
+	CGO_ENABLED=0 go build $(BUILD_FLAGS) -gcflags 'all=-N -l -dwarf=false' -o demo/bin/ ./cmd/mcmdb
+	@testdata/demo/run.sh demo/bin/mcmdb demo
 
 # Installs the tools that are missing, then runs every check.
 test: lint
