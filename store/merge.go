@@ -26,19 +26,9 @@ type MergeOptions struct {
 // with [ErrContradiction] traces that disagree under one build label. If it is
 // interrupted later, the archive is sound and the same call completes it.
 func Merge(ctx context.Context, path string, sources []string, o Options, m MergeOptions) error {
-	others, err := vetSources(ctx, path, sources, o, m)
+	others, harmful, err := vetSources(ctx, path, sources, o, m)
 	if err != nil {
 		return err
-	}
-	// One source may have an input that only another knows to crash.
-	harmful := make(map[index.ID]bool)
-	for _, other := range others {
-		if !m.NoCrashes {
-			break
-		}
-		if err := other.View(ctx, func(s *Snapshot) error { return s.findHarmful(ctx, m.targets(s), harmful) }); err != nil {
-			return err
-		}
 	}
 	to, err := Create(path, o)
 	if err != nil {
@@ -52,10 +42,13 @@ func Merge(ctx context.Context, path string, sources []string, o Options, m Merg
 	return nil
 }
 
-// vetSources opens and checks the sources, other than the archive itself.
-func vetSources(ctx context.Context, path string, sources []string, o Options, m MergeOptions) ([]*Archive, error) {
+// vetSources opens and checks the sources, other than the archive itself. For
+// NoCrashes it also returns the inputs that any of them knows to be harmful,
+// since one source may have an input that only another has seen crash.
+func vetSources(ctx context.Context, path string, sources []string, o Options, m MergeOptions) ([]*Archive, map[index.ID]bool, error) {
 	var (
 		others   []*Archive
+		harmful  = make(map[index.ID]bool)
 		recorded = recordedTraces{seed: maphash.MakeSeed(), builds: make(map[recordedBuild]map[index.ID]uint64)}
 		found    = m.Target == ""
 	)
@@ -63,7 +56,7 @@ func vetSources(ctx context.Context, path string, sources []string, o Options, m
 	for _, source := range sources {
 		other, err := Open(source, o)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if info, err := os.Stat(source); err == nil && os.SameFile(info, itself) {
 			found = true
@@ -71,31 +64,35 @@ func vetSources(ctx context.Context, path string, sources []string, o Options, m
 		}
 		problems, err := other.Check(ctx)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if len(problems) > 0 {
-			return nil, other.named(corrupt(problems[0].Cause))
+			return nil, nil, other.named(corrupt(problems[0].Cause))
 		}
 		err = other.View(ctx, func(s *Snapshot) error {
-			found = found || len(m.targets(s)) > 0
-			return recorded.compare(ctx, s, m.targets(s), source, true)
+			targets := m.targets(s)
+			found = found || len(targets) > 0
+			if err := recorded.compare(ctx, s, targets, source, true); err != nil || !m.NoCrashes {
+				return err
+			}
+			return s.findHarmful(ctx, targets, harmful)
 		})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		others = append(others, other)
 	}
 	if !found {
-		return nil, fmt.Errorf("target %q is %w to be merged", m.Target, ErrNotFound)
+		return nil, nil, fmt.Errorf("target %q is %w to be merged", m.Target, ErrNotFound)
 	}
 	if itself == nil {
-		return others, nil
+		return others, harmful, nil
 	}
 	own, err := Open(path, o)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return others, own.View(ctx, func(s *Snapshot) error { return recorded.compare(ctx, s, m.targets(s), path, false) })
+	return others, harmful, own.View(ctx, func(s *Snapshot) error { return recorded.compare(ctx, s, m.targets(s), path, false) })
 }
 
 func (m MergeOptions) targets(s *Snapshot) []*target {

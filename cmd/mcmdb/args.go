@@ -167,7 +167,6 @@ func didYouMean(typed string, words []string) (hint string) {
 
 // respell gives the flag in one of package flag's errors its usual dashes.
 func respell(err error) error {
-	return errors.New(flagInError.ReplaceAllString(err.Error(), " for --$1: "))
+	flag := regexp.MustCompile(` for flag -([a-z][a-z-]+): `)
+	return errors.New(flag.ReplaceAllString(err.Error(), " for --$1: "))
 }
-
-var flagInError = regexp.MustCompile(` for flag -([a-z][a-z-]+): `)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/mcmdb/mcmdb/cmd/internal/corpus"
 	"github.com/mcmdb/mcmdb/minimize"
 )
 
@@ -34,16 +35,13 @@ func completionCommand(c *console) *cli.Command {
 
 // flagChoices returns the words that a flag's value can be, if they are few.
 func flagChoices(flag string) string {
-	if flag == "--algo" {
-		var names []string
-		for _, algorithm := range minimize.Algorithms() {
-			names = append(names, string(algorithm))
-		}
-		return strings.Join(names, " ")
-	}
-	return map[string]string{
-		"--names": "rank original sha1", "--weight": "count size time", "--trim": "greedy random", "--kind": "initial find crash hang",
-	}[flag]
+	return strings.Join(map[string][]string{
+		"--algo":   asStrings(minimize.Algorithms()),
+		"--names":  asStrings(corpus.Namings()),
+		"--weight": {"count", "size", "time"},
+		"--trim":   {"greedy", "random"},
+		"--kind":   {"initial", "find", "crash", "hang"},
+	}[flag], " ")
 }
 
 // A completion is one spelling of a flag.
